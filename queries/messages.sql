@@ -1,0 +1,51 @@
+-- One prompt, or one whole reply however many lines it was logged on. A fork's copies are left out.
+--
+-- message_id: Its id, which stays the same when its file is read again.
+-- session_id: The session that had it first.
+-- ordinal: Its place in that session, from 1.
+-- role: `user` if a person typed it, `assistant` if the model wrote it, else `system`.
+-- kind: `prompt`, `command` or `shell`; `reply`; `delegation` (from another agent), `summary`, `injected` or `error`.
+-- created_at: When its first line was logged.
+-- model: The model that wrote a reply.
+-- request_id: The request that paid for a reply, where the agent links the two.
+-- text: Its text, with secrets masked. Null for a reply that only calls tools.
+-- thinking: The reasoning that was logged with a reply, with secrets masked.
+with
+
+whole_messages as (
+    select
+        message_id,
+        session_id,
+        min(kind) as kind,
+        min(created_at) as created_at,
+        row_number() over (partition by session_id order by min(created_at), min(line), message_id) as ordinal
+    from staging.unique_parts
+    group by session_id, message_id
+),
+
+contents as (
+    select
+        kept.message_id,
+        kept.session_id,
+        max(model) as model,
+        max(request_id) as request_id,
+        string_agg(text, chr(10) || chr(10) order by kept.line, kept.part_id) as text,
+        string_agg(thinking, chr(10) || chr(10) order by kept.line, kept.part_id) as thinking
+    from archived.parts
+    join staging.unique_parts as kept using (row_id)
+    group by kept.session_id, kept.message_id
+)
+
+select
+    message_id,
+    session_id,
+    ordinal,
+    case when kind = 'reply' then 'assistant' when kind in ('prompt', 'command', 'shell') then 'user' else 'system' end as role,
+    kind,
+    created_at,
+    model,
+    request_id,
+    staging.mask(text) as text,
+    staging.mask(thinking) as thinking
+from whole_messages
+join contents using (session_id, message_id)

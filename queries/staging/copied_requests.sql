@@ -1,0 +1,75 @@
+-- One row per request id under which a fork repeats an earlier request that has no id of its own.
+with recursive
+
+-- A Codex fork begins with a copy of its parent's token counters, under new times.
+lineage as (
+    select session_id, coalesce(ancestor_session_id, session_id) as family, 1 as depth
+    from staging.session_facts
+    where ancestor_session_id is not null
+        or session_id in (select ancestor_session_id from staging.session_facts)
+    union all
+    select lineage.session_id, facts.ancestor_session_id, lineage.depth + 1
+    from lineage
+    join staging.session_facts as facts on facts.session_id = lineage.family
+    where facts.ancestor_session_id is not null and lineage.depth < 64
+),
+
+families as (
+    select session_id, arg_max(family, depth) as family
+    from lineage
+    group by session_id
+),
+
+counters as (
+    select
+        requests.request_id,
+        requests.source_path,
+        requests.line,
+        requests.may_be_inherited,
+        requests.counter_fingerprint,
+        requests.counter_turn_id,
+        coalesce(families.family, session_id) as family,
+        (facts.started_at, session_id, requests.requested_at) as creation_order
+    from archived.requests
+    join staging.session_facts as facts using (session_id)
+    left join families using (session_id)
+    where requests.counter_fingerprint is not null
+        and (families.family is not null or session_id in (select session_id from archived.requests where may_be_inherited))
+),
+
+compared as (
+    select
+        *,
+        case
+            when counter_turn_id is null then min(creation_order) over same_counts
+            else least(
+                min(creation_order) over (partition by family, counter_fingerprint, counter_turn_id),
+                min(creation_order) filter (counter_turn_id is null) over same_counts
+            )
+        end < creation_order as was_seen
+    from counters
+    window same_counts as (partition by family, counter_fingerprint)
+),
+
+-- The copy ends at the first counter that nobody in the family had before.
+inherited as (
+    select request_id
+    from compared
+    where may_be_inherited
+    qualify bool_and(was_seen) over (partition by source_path order by line)
+),
+
+-- Behind a gateway, a Claude Code fork repeats a reply under its own session's key.
+forked as (
+    select request_id
+    from archived.requests
+    join staging.session_facts as facts using (session_id)
+    where line_fingerprint is not null
+    qualify request_id != first(request_id) over (
+        partition by line_fingerprint order by copy_rank, facts.started_at nulls last, session_id
+    )
+)
+
+select request_id from inherited
+union
+select request_id from forked

@@ -1,0 +1,97 @@
+"""Every test runs in a scratch home, so that none reads the real agents' folders."""
+
+import json
+import os
+import shutil
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from workbench import cli
+
+PROJECT = Path(__file__).parent.parent
+SHARED = PROJECT.parent / "shared"
+AGENT_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "WORKBENCH_SCOPE", "WORKBENCH_TOKEN")
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"A test may not skip in CI: {report.longrepr}"
+    return report
+
+
+def enter_home(monkeypatch, folder):
+    home = folder / "home"
+    home.mkdir(parents=True, exist_ok=True)
+    for name in [*AGENT_VARIABLES, *(name for name in os.environ if name.startswith(("XDG_", "JUPYTER_")))]:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.setenv("WORKBENCH_HOME", str(folder / "workbench"))
+    return home
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    return enter_home(monkeypatch, tmp_path)
+
+
+@pytest.fixture
+def configure(tmp_path):
+    def write(text):
+        (tmp_path / "workbench").mkdir(exist_ok=True)
+        (tmp_path / "workbench/config.toml").write_text(text, encoding="utf-8")
+
+    return write
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def run(capsys):
+    def command(*arguments):
+        capsys.readouterr()
+        return Ran(cli.run([str(argument) for argument in arguments]), *capsys.readouterr())
+
+    return command
+
+
+def unpack_shared(name, folder):
+    if not (SHARED / name).exists():
+        pytest.skip(f"../shared/{name} is absent")
+    with tarfile.open(SHARED / name) as archive:
+        archive.extractall(folder, filter="fully_trusted")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """Real transcripts."""
+    return unpack_shared("samples/transcripts/home.tar.xz", tmp_path_factory.mktemp("samples"))
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if path := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome"):
+        return path
+    pytest.skip("Chromium is not installed")

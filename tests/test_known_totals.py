@@ -1,0 +1,108 @@
+"""Totals that were worked out apart from Workbench."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from conftest import PROJECT, SHARED, unpack_shared
+
+TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+SAMPLE_HOMES = ["home", *(f"home/extra/{name}" for name in ("current", "claude-cases", "codex-fork", "codex-orphans"))]
+CASES = [
+    "claude-advisor-iterations",
+    "claude-cache-tiers",
+    "claude-deleted-transcript",
+    "claude-dst-days",
+    "claude-gateway-constant-id",
+    "claude-gateway-ids",
+    "claude-huge-line",
+    "claude-odd-unicode",
+    "claude-side-question-replay",
+    "claude-symlinked-projects",
+    "claude-torn-lines",
+    "codex-archived-sessions",
+    "codex-cache-writes",
+    "codex-compressed-rollouts",
+    "codex-fork-replay",
+    "codex-price-change",
+    "codex-tier-and-model-switch",
+]
+
+
+def tokens(row):
+    return [row[name] for name in TOKENS]
+
+
+@pytest.mark.parametrize("name", SAMPLE_HOMES)
+def test_real_transcripts_equal_the_reference(name, samples, monkeypatch, run):
+    monkeypatch.setenv("HOME", str(samples / name))
+    reference = json.loads((SHARED / "samples/transcripts/expected/reference.json").read_text())["homes"][name]
+    expected = {
+        (row["agent"], row["date"], row["model"]): row for row in reference if row["agent"] in ("claude", "codex")
+    }
+
+    report = run("cost", "--by", "agent,day,model", "--tz", "UTC", "--json").json
+
+    actual = {(row["agent"], row["day"], row["model"]): row for row in report["rows"]}
+    assert actual.keys() == expected.keys()
+    for key, want in expected.items():
+        row = actual[key]
+        assert tokens(row) == [want["input"], want["output"], want["cache_read"], want["cache_write"]], key
+        assert row["requests"] == want["usage_rows"], key
+        if want["cost_usd"] is None:
+            assert row["cost"] is None
+        else:
+            assert row["cost"]["microdollars"] == pytest.approx(
+                want["cost_usd"] * 1e6, abs=row["requests"] / 2 + 0.01
+            ), key
+    assert run("doctor", "--json").json["problems"] == [] or name.endswith("claude-cases")
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    folder = unpack_shared("cases/cases.tar.xz", tmp_path_factory.mktemp("cases"))
+    assert sorted(path.name for path in folder.iterdir()) == CASES
+    return folder
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_faults_reported_against_other_tools(name, cases, monkeypatch, run):
+    case, home = json.loads((cases / name / "case.json").read_text()), cases / name / "home"
+    monkeypatch.setenv("HOME", str(home))
+    if "pad_bytes" in case:
+        for path in home.rglob("*.jsonl"):
+            path.write_bytes(path.read_bytes().replace(b"@PAD@", b"x" * case["pad_bytes"]))
+
+    def check():
+        report = run("cost", "--tz", case["tz"], "--json").json
+        assert {row["day"]: tokens(row) for row in report["rows"]} == {
+            day: tokens(row) for day, row in case["days"].items()
+        }
+        if "cost_usd" in case:
+            totals = report["totals"]
+            assert totals["cost"]["microdollars"] == pytest.approx(case["cost_usd"] * 1e6, abs=totals["requests"] / 2)
+
+    check()
+    assert run("sql", "select count(*) as replies from messages where role = 'assistant'", "--json").json["rows"][0][
+        "replies"
+    ]
+    for path in case.get("then_delete", []):
+        (home / path).unlink()
+    check()
+
+
+@pytest.mark.parametrize(("seed", "megabytes"), [(2, 3), (3, 3), (4, 40)])
+def test_generated_corpus_equals_its_truth(seed, megabytes, home, run):
+    generator = [sys.executable, PROJECT / "benchmarks/make_corpus.py", home, f"--mb={megabytes}", f"--seed={seed}"]
+    subprocess.run(generator, check=True)
+    truth = json.loads((home / "truth.json").read_text())
+
+    report = run("cost", "--by", "day,model", "--tz", "UTC", "--json").json
+
+    actual = {(row["day"], row["model"]): tokens(row) for row in report["rows"]}
+    assert actual == {(row["date"], row["model"]): tokens(row) for row in truth["usage"]}
+    needles = run(
+        "sql", "select regexp_extract(text, 'zq[0-9a-f]{10}') as needle from messages where needle != ''", "--json"
+    )
+    assert sorted(row["needle"] for row in needles.json["rows"]) == sorted(truth["needles"])

@@ -1,0 +1,1 @@
+"""Immutable Parquet segments, and the SQLite catalog that says which of them count."""

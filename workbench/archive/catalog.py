@@ -1,0 +1,163 @@
+"""The catalog: the list of segments, and how far each source has been read."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from workbench.errors import WorkbenchError
+from workbench.files import private_file
+from workbench.readers.contract import Source
+from workbench.readers.records import Layer
+
+FORMAT_VERSION = 1
+
+_SCHEMA = f"""
+begin immediate;
+create table if not exists segments (
+    name text primary key,  -- TABLE/FILE.parquet
+    size integer not null,
+    retired_at real  -- When a merged segment replaced it.
+);
+create table if not exists sources (
+    layer text not null,
+    key text not null,
+    stamp text not null,  -- The reader's version and the file's state, when it was read.
+    agent text not null,
+    account text not null,
+    path text not null,
+    size integer not null,
+    error text,
+    primary key (layer, key)
+) without rowid;
+-- Apart from `sources`, as every sync reads all of that and few of these.
+create table if not exists positions (
+    layer text not null,
+    key text not null,
+    position blob not null,
+    primary key (layer, key)
+);
+pragma user_version = {FORMAT_VERSION};
+commit;
+"""
+
+
+class Segment(NamedTuple):
+    name: str
+    size: int
+
+    @property
+    def table(self) -> str:
+        return self.name.partition("/")[0]
+
+
+class Reading(NamedTuple):
+    """A source, and the state in which a sync found it or left it."""
+
+    source: Source
+    stamp: str
+    position: bytes
+    error: str | None = None
+
+
+class Catalog:
+    """Holds no connection between calls, so threads and processes can share an archive freely."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._file = folder / "catalog.sqlite"
+        if (folder / "segments").exists() and not self._file.exists():
+            raise WorkbenchError(
+                f"{self._file} is missing. Restore it from a backup, or move {folder} away to start anew."
+            )
+        private_file(self._file)
+        with self._transaction() as database:
+            (version,) = database.execute("pragma user_version").fetchone()
+            if version == 0:
+                database.executescript(_SCHEMA)
+        if version > FORMAT_VERSION:
+            raise WorkbenchError(
+                f"The archive in {folder} has format {version}, and this Workbench reads up to "
+                f"{FORMAT_VERSION}. Upgrade Workbench."
+            )
+
+    def path_of(self, name: str) -> Path:
+        return self.folder / "segments" / name
+
+    def segments(self) -> list[Segment]:
+        return [
+            Segment(*row)
+            for row in self._select("select name, size from segments where retired_at is null order by name")
+        ]
+
+    def stamps(self, layer: Layer) -> dict[str, str]:
+        return dict(self._select("select key, stamp from sources where layer = ?", layer))
+
+    def positions(self, layer: Layer, keys: Iterable[str]) -> dict[str, bytes]:
+        query = "select key, position from positions where layer = ? and key = ?"
+        with self._transaction() as database:
+            return dict(row for key in keys for row in database.execute(query, (layer, key)))
+
+    def sources(self) -> list[tuple[str, Layer, str, str, str, int, str | None, bytes]]:
+        return self._select(
+            "select key, layer, agent, account, path, size, error, position "
+            "from sources join positions using (layer, key) order by key, layer desc"
+        )
+
+    def publish(self, layer: Layer, segments: Iterable[Segment], readings: list[Reading]) -> None:
+        """Add segments and move positions, all or nothing."""
+        with self._transaction() as database:
+            database.executemany("insert into segments (name, size) values (?, ?)", segments)
+            database.executemany(
+                "insert or replace into sources values (?, ?, ?, ?, ?, ?, ?, ?)",
+                [
+                    (layer, source.key, stamp, source.root.agent, source.root.account, source.path, source.size, error)
+                    for source, stamp, _, error in readings
+                ],
+            )
+            database.executemany(
+                "insert or replace into positions values (?, ?, ?)",
+                [(layer, reading.source.key, reading.position) for reading in readings],
+            )
+
+    def replace(self, old: Iterable[Segment], new: Segment) -> None:
+        with self._transaction() as database:
+            database.execute("insert into segments (name, size) values (?, ?)", new)
+            database.executemany(
+                "update segments set retired_at = ? where name = ?", [(time.time(), name) for name, _ in old]
+            )
+
+    def delete_retired(self, before: float) -> None:
+        with self._transaction() as database:
+            for (name,) in database.execute("select name from segments where retired_at < ?", (before,)).fetchall():
+                self.path_of(name).unlink(missing_ok=True)
+                database.execute("delete from segments where name = ?", (name,))
+
+    @contextmanager
+    def writing(self, layer: Layer, on_wait: Callable[[], None]) -> Iterator[None]:
+        """Be the only writer of a layer. The system releases the lock if this process dies."""
+        with closing(sqlite3.connect(private_file(self.folder / f"{layer}.lock"), timeout=0.5)) as lock:
+            while True:
+                try:
+                    lock.execute("pragma journal_mode = off")
+                    lock.execute("begin exclusive")
+                    break
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                        raise WorkbenchError(f"Cannot lock the archive in {self.folder}: {error}.") from error
+                    on_wait()
+            yield
+
+    def _select(self, query: str, *parameters: object) -> list[Any]:
+        with self._transaction() as database:
+            return database.execute(query, parameters).fetchall()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self._file, timeout=60)) as database, database:
+                yield database
+        except sqlite3.Error as error:
+            raise WorkbenchError(f"Cannot use the catalog {self._file}: {error}.") from error

@@ -1,0 +1,90 @@
+"""One job of a sync: read some sources into segments. A worker process serves jobs over its pipes."""
+
+import gc
+import pickle
+import signal
+import sqlite3
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from workbench.archive.catalog import Reading, Segment
+from workbench.archive.segments import SegmentWriter
+from workbench.readers import READERS
+from workbench.readers.contract import Position
+from workbench.readers.records import Layer, Rows
+
+# Source bytes between two flushes. This bounds a worker's memory, however large a file is.
+_FLUSH_BYTES: dict[Layer, int] = {"usage": 128 * 2**20, "text": 16 * 2**20}
+
+
+class Job(NamedTuple):
+    archive: Path
+    layer: Layer
+    number: int
+    readings: list[Reading]
+    size: int
+
+
+class Outcome(NamedTuple):
+    segments: list[Segment]
+    readings: list[Reading]
+    problems: list[str]
+
+
+def run(job: Job) -> Outcome:
+    writer = SegmentWriter(job.archive, job.layer, job.number)
+    outcome = Outcome(writer.segments, [], [])
+    unflushed = 0
+    for reading in job.readings:
+        version = READERS[reading.source.root.agent].VERSION
+        for size in _read(reading, job.layer, writer.rows, outcome):
+            unflushed += size
+            if unflushed > _FLUSH_BYTES[job.layer]:
+                writer.attribute_to(reading.source, version)
+                writer.flush()
+                unflushed = 0
+        writer.attribute_to(reading.source, version)
+    writer.flush()
+    return outcome
+
+
+def _read(reading: Reading, layer: Layer, rows: Rows, outcome: Outcome) -> Iterator[int]:
+    """Read one source and note how it went. Yields the size of each piece."""
+    source = reading.source
+    position = msgspec.msgpack.decode(reading.position, type=Position)
+    known_problems = {problem.line for problem in position.problems}
+    start = position.offset
+    try:
+        for offset in READERS[source.root.agent].read(source.path, layer, position, rows):
+            yield max(offset - start, 0)
+            start = offset
+    except FileNotFoundError:  # The agent has just moved or deleted it.
+        return
+    except Exception as error:  # One bad source never stops the rest.
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error) or type(error).__name__
+        may_pass = isinstance(error, OSError | MemoryError | sqlite3.OperationalError)
+        # With no stamp, the next sync tries again. Otherwise that waits until the file changes.
+        outcome.readings.append(reading._replace(stamp="" if may_pass else reading.stamp, error=cause))
+        outcome.problems.append(f"{source.path}: {cause}")
+    else:
+        outcome.readings.append(reading._replace(position=msgspec.msgpack.encode(position)))
+        new_problems = (problem for problem in position.problems if problem.line not in known_problems)
+        outcome.problems.extend(f"{source.path}:{problem.line}: {problem.cause}" for problem in new_problems)
+
+
+def serve() -> None:
+    """Answer jobs until the parent closes the pipe, or dies."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.disable()  # Records hold no cycles.
+    while sys.stdin.buffer.peek(1):
+        job = pickle.load(sys.stdin.buffer)
+        try:
+            answer: Outcome | OSError = run(job)
+        except OSError as error:
+            answer = error
+        pickle.dump(answer, sys.stdout.buffer)
+        sys.stdout.buffer.flush()

@@ -1,0 +1,125 @@
+"""Bring one layer of the archive up to date with the agents' files."""
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import msgspec
+
+from workbench.archive import jobs, upkeep
+from workbench.archive.catalog import Catalog, Reading
+from workbench.archive.jobs import Job, Outcome
+from workbench.archive.segments import last_job_number
+from workbench.readers import READERS
+from workbench.readers.contract import Position, Source
+from workbench.readers.records import Layer
+
+_MAX_WORKERS = 6  # More would pass 600 MB between them.
+_BYTES_PER_WORKER = 16 * 2**20  # Less than this is read sooner than a process starts.
+_MAX_JOB_BYTES = 128 * 2**20
+_MIN_JOB_BYTES = 8 * 2**20
+_WARNING_DAYS = 10
+
+
+class Progress:
+    """Told how a sync is going. This one keeps quiet."""
+
+    def waiting(self) -> None:
+        """Another sync holds the lock."""
+
+    def started(self, layer: Layer, size: int) -> None:
+        """Workers have begun on `size` bytes."""
+
+    def advanced(self, size: int) -> None:
+        """That many more bytes are archived."""
+
+    def finished(self) -> None:
+        """The layer is done."""
+
+
+@dataclass
+class SyncReport:
+    """What a sync found. `problems` are the new ones, each as `FILE:LINE: cause`."""
+
+    files_found: int = 0
+    files_read: set[str] = field(default_factory=set)
+    problems: list[str] = field(default_factory=list)
+    expiring_files: int = 0  # Their text is not archived, and their agent will soon delete them.
+
+
+def sync_layer(catalog: Catalog, layer: Layer, sources: list[Source], report: SyncReport, progress: Progress) -> None:
+    if not _changed(catalog.stamps(layer), sources):
+        return
+    with catalog.writing(layer, progress.waiting):
+        upkeep.delete_drafts(catalog, layer)
+        planned, worker_count = _plan(catalog, layer, sources)
+        outcomes: Iterable[tuple[Job, Outcome]] = ((job, jobs.run(job)) for job in planned)
+        if worker_count:
+            from workbench.archive.workers import run_in_parallel
+
+            size = sum(job.size for job in planned)
+            outcomes = run_in_parallel(planned, worker_count, lambda: progress.started(layer, size))
+        try:
+            for job, outcome in outcomes:
+                catalog.publish(layer, outcome.segments, outcome.readings)
+                report.files_read.update(reading.source.key for reading in outcome.readings)
+                report.problems += outcome.problems
+                progress.advanced(job.size)
+        finally:
+            progress.finished()
+        upkeep.tidy(catalog, layer)
+    report.problems = sorted(set(report.problems))
+
+
+def count_expiring(catalog: Catalog, sources: list[Source]) -> int:
+    """How many files hold text that is not archived, and that their agent will soon delete."""
+    now = time.time()
+    at_risk_before = {
+        agent: (now - (reader.KEEPS_DAYS - _WARNING_DAYS) * 86400) * 1e9 if reader.KEEPS_DAYS else 0
+        for agent, reader in READERS.items()
+    }
+    old = [source for source in sources if source.modified_ns < at_risk_before[source.root.agent]]
+    return len(_changed(catalog.stamps("text"), old)) if old else 0
+
+
+def _stamp(source: Source) -> str:
+    return f"{READERS[source.root.agent].VERSION} {source.stamp}"
+
+
+def _changed(stamps: dict[str, str], sources: list[Source]) -> list[Source]:
+    return [source for source in sources if stamps.get(source.key) != _stamp(source)]
+
+
+def _plan(catalog: Catalog, layer: Layer, sources: list[Source]) -> tuple[list[Job], int]:
+    """Share the changed sources out among jobs, and say how many worker processes they are worth."""
+    stamps = catalog.stamps(layer)
+    changed = _changed(stamps, sources)
+    same_reader = (
+        one.key for one in changed if stamps.get(one.key, "").partition(" ")[0] == _stamp(one).partition(" ")[0]
+    )
+    positions = catalog.positions(layer, same_reader)
+    start = msgspec.msgpack.encode(Position())
+    work = []
+    for source in changed:
+        position = positions.get(source.key, start)
+        unread = source.size - msgspec.msgpack.decode(position, type=Position).offset
+        work.append((unread if unread >= 0 else source.size, Reading(source, _stamp(source), position)))
+    work.sort(key=lambda item: -item[0])
+
+    remaining = sum(size for size, _ in work)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    worker_count = min(cores, _MAX_WORKERS, remaining // _BYTES_PER_WORKER)
+    planned: list[Job] = []
+    number = last_job_number(catalog.folder, layer)
+    readings, job_size = [], 0
+    for index, (size, reading) in enumerate(work, 1):
+        readings.append(reading)
+        job_size += size
+        # Jobs shrink toward the end, so that the workers finish together.
+        target = min(max(remaining // (2 * worker_count or 1), _MIN_JOB_BYTES), _MAX_JOB_BYTES)
+        if job_size >= target or index == len(work):
+            planned.append(Job(catalog.folder, layer, number + len(planned) + 1, readings, job_size))
+            remaining -= job_size
+            readings, job_size = [], 0
+    return planned, min(worker_count, len(planned))

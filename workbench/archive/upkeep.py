@@ -1,0 +1,47 @@
+"""Merge small segments, and delete what nothing needs. The caller holds the layer's lock."""
+
+import shutil
+import time
+from itertools import pairwise
+
+from workbench.archive.catalog import Catalog, Segment
+from workbench.archive.segments import TABLES, new_segment
+from workbench.readers.records import Layer
+from workbench.sqltext import literal
+
+MERGE_COUNT = 24
+GRACE_SECONDS = 3600  # A query that began before a merge still reads the old segments.
+
+# Segments merge only with others of their size, so that no row is rewritten more than a few times.
+_SIZE_CLASSES = list(pairwise([0, 2**15, 2**18, 2**20]))
+# Each sync of a growing file describes its sessions anew.
+_LATEST_THREADS = "qualify row_id = max(row_id) over (partition by session_id, source_path)"
+
+
+def delete_drafts(catalog: Catalog, layer: Layer) -> None:
+    """Remove the half-written segments of a killed sync."""
+    shutil.rmtree(catalog.folder / "drafts" / layer, ignore_errors=True)
+
+
+def tidy(catalog: Catalog, layer: Layer) -> None:
+    segments = catalog.segments()
+    for table in TABLES[layer]:
+        for low, high in _SIZE_CLASSES:
+            alike = [segment for segment in segments if segment.table == table and low <= segment.size < high]
+            for end in range(MERGE_COUNT, len(alike) + 1, MERGE_COUNT):
+                _merge(catalog, layer, alike[end - MERGE_COUNT : end])
+    catalog.delete_retired(before=time.time() - GRACE_SECONDS)
+
+
+def _merge(catalog: Catalog, layer: Layer, segments: list[Segment]) -> None:
+    import duckdb
+
+    table, _, newest = segments[-1].name.partition("/")
+    paths = literal([catalog.path_of(segment.name) for segment in segments])
+    rows = f"from read_parquet({paths}, hive_partitioning = false) {_LATEST_THREADS if table == 'threads' else ''}"
+    merged: list[Segment] = []
+    with new_segment(catalog.folder, layer, table, int(newest[:10]), merged) as draft, duckdb.connect() as connection:
+        connection.execute(
+            f"copy ({rows}) to {literal(draft)} (format parquet, compression zstd, row_group_size 16384, use_tmp_file false)"
+        )
+    catalog.replace(segments, merged[0])

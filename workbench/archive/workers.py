@@ -1,0 +1,58 @@
+"""Run jobs in worker processes.
+
+These are plain subprocesses. `multiprocessing` would either fork a process that has threads, or import
+the user's script again, and its workers outlive a killed parent.
+"""
+
+import pickle
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+
+from workbench.archive.jobs import Job, Outcome
+from workbench.errors import WorkbenchError
+
+_SERVE = "import sys; sys.path.append(sys.argv[1]); from workbench.archive.jobs import serve; serve()"
+
+
+def run_in_parallel(jobs: list[Job], count: int, meanwhile: Callable[[], None]) -> Iterator[tuple[Job, Outcome]]:
+    """Yield each job with its outcome as it ends. `meanwhile` runs here once the workers are busy."""
+    waiting = deque(jobs)
+    answers: SimpleQueue[tuple[Job, Outcome | Exception]] = SimpleQueue()
+    command = [sys.executable, "-P", "-c", _SERVE, str(Path(__file__).parents[2])]
+    workers = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(count)]
+
+    def supply(worker: subprocess.Popen[bytes]) -> None:
+        assert worker.stdin
+        assert worker.stdout
+        try:
+            with worker:
+                while True:
+                    job = waiting.popleft()
+                    pickle.dump(job, worker.stdin)
+                    worker.stdin.flush()
+                    answers.put((job, pickle.load(worker.stdout)))
+        except IndexError:
+            return
+        except (OSError, EOFError, pickle.UnpicklingError):
+            answers.put(
+                (job, WorkbenchError("A process that was reading transcripts died. Nothing is lost: try again."))
+            )
+
+    try:
+        for worker in workers:
+            Thread(target=supply, args=[worker], daemon=True).start()
+        meanwhile()
+        for _ in jobs:
+            job, answer = answers.get()
+            if isinstance(answer, Exception):
+                raise answer
+            yield job, answer
+    finally:
+        waiting.clear()
+        for worker in workers:
+            worker.kill()

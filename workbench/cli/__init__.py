@@ -1,0 +1,40 @@
+"""The `workbench` command. Each command's module is imported only when it runs."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from workbench.errors import UsageError, WorkbenchError
+
+
+def main() -> None:
+    gc.disable()  # Collections would take a tenth of a short command. Servers turn them on again.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command and return its exit status: 0 done, 1 failed, 2 wrong usage."""
+    from workbench.cli.options import parse
+    from workbench.cli.output import warn
+
+    try:
+        options = parse(arguments)
+        module, _, function = options.handler.partition(":")
+        status: int | None = getattr(import_module(f"workbench.cli.{module}"), function)(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (WorkbenchError, OSError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        warn(f"workbench: {cause}")
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return status or 0

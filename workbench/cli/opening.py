@@ -1,0 +1,51 @@
+"""Open the history that a command's options name, and say what its sync met."""
+
+from argparse import Namespace
+from importlib import import_module
+
+import workbench
+from workbench.archive.sync import SyncReport
+from workbench.cli.output import warn
+from workbench.formatting import counted
+from workbench.history import History
+from workbench.progress import ProgressBar
+from workbench.readers.records import Layer
+
+_PROBLEMS_SHOWN = 5
+
+
+class _PreparingProgress(ProgressBar):
+    """Loads what the report will need, while this process would only be waiting for its workers."""
+
+    def __init__(self, history: History) -> None:
+        super().__init__()
+        self._history = history
+
+    def started(self, layer: Layer, size: int) -> None:
+        super().started(layer, size)
+        import_module("workbench.tables.database")
+        self._history.price_book.preload()
+
+
+def open_history(options: Namespace, *, reveal: bool = False) -> History:
+    return workbench.open(
+        demo=options.demo, stores=options.store, path=options.path, tz=options.tz, reveal=reveal, sync=False
+    )
+
+
+def sync_aloud(history: History, *, text: bool, will_query: bool = True) -> SyncReport:
+    report = history.sync(text=text, progress=_PreparingProgress(history) if will_query else None)
+    for problem in report.problems[:_PROBLEMS_SHOWN]:
+        warn(problem)
+    if len(report.problems) > _PROBLEMS_SHOWN:
+        warn(f"{counted(len(report.problems) - _PROBLEMS_SHOWN, 'more problem')}: `workbench doctor` lists them.")
+    if report.expiring_files and not history.scope.is_disposable:
+        warn(
+            f"The text of {counted(report.expiring_files, 'transcript')} that the agent will soon delete is not archived. "
+            "Run `workbench sync` to keep it."
+        )
+    return report
+
+
+def places_searched(history: History) -> str:
+    return ", ".join(root.path for root in history.scope.roots)

@@ -1,0 +1,112 @@
+"""Every command and option."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from typing import NoReturn
+
+from workbench import __version__
+from workbench.cost.report import DIMENSIONS
+from workbench.cost.selection import FILTERS
+from workbench.errors import UsageError, suggestion
+
+DEFAULT_PORT = 7341
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if choice := re.search(r"invalid choice: '(.*?)' \(choose from (.*)\)", message):
+            raise UsageError(
+                f'There is no command "{choice[1]}". {suggestion(choice[1], re.findall(r"[a-z]+", choice[2]))}'
+            )
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    defaults = argparse.Namespace(demo=False, store=[], path=None, tz=None)
+    options, unknown = build_parser().parse_known_args(arguments)
+    if unknown:
+        name = unknown[0].partition("=")[0]
+        known = re.findall(r"--[\w-]+", options.parser.format_usage())
+        hint = (
+            suggestion(name, known, "The options are")
+            if name.startswith("-")
+            else f"See `{options.parser.prog} --help`."
+        )
+        raise UsageError(f'"{name}" is not understood. {hint}')
+    return argparse.Namespace(**vars(defaults) | vars(options))
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="workbench",
+        description="Your AI agents' history, as a database that you own. With no command, opens the dashboard.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"workbench {__version__}")
+    _add_sources(parser)
+    parser.set_defaults(handler="pages:start", parser=parser)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def command(name: str, handler: str, summary: str, formats: Sequence[str] = ()) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.set_defaults(handler=handler, parser=added, format="text")
+        _add_sources(added)
+        shapes = added.add_mutually_exclusive_group() if formats else added
+        for shape in formats:
+            shapes.add_argument(
+                f"--{shape}", dest="format", action="store_const", const=shape, help=f"print {shape.upper()}"
+            )
+        return added
+
+    cost = command("cost", "cost:cost", "what the agents cost", ["json", "csv"])
+    cost.add_argument("--by", default="day", metavar="KEYS", help=f"any of {', '.join(DIMENSIONS)}, with commas")
+    cost.add_argument("--since", metavar="DATE", help="the first day, as YYYY-MM-DD")
+    cost.add_argument("--until", metavar="DATE", help="the last day")
+    cost.add_argument("--range", help="today, 7d, 30d (any number of days that end today) or all")
+    for name in FILTERS:
+        cost.add_argument(f"--{name}", help=f"only this {name}")
+
+    sql = command("sql", "sql:sql", "run any SQL over the tables", ["json", "csv"])
+    sql.add_argument("query", nargs="?", help="with none, read a prompt or standard input")
+    sql.add_argument("--reveal", action="store_true", help="show secrets instead of masking them")
+
+    prices = command("prices", "cost:prices", "each rate in use and its source", ["json", "csv"])
+    prices.add_argument("action", nargs="?", choices=["update"], help="fetch the newest catalogue over the network")
+    prices.add_argument("--model", help="show this model, even one that is not in the history")
+    prices.add_argument("--url", help="with update: fetch from this address")
+
+    command("sync", "archive:sync", "archive everything new", ["json"])
+    command("doctor", "archive:doctor", "what was found, skipped and broken", ["json"])
+
+    dashboard = command("dashboard", "pages:dashboard", "serve the pages")
+    dashboard.add_argument("--host", default="127.0.0.1", help="a loopback address")
+    dashboard.add_argument("--port", type=_port, default=DEFAULT_PORT, help="0 picks a free one")
+    dashboard.add_argument("--open", action="store_true", help="open the browser")
+
+    lab = command("lab", "pages:lab", "open your own copies of the notebooks in JupyterLab")
+    lab.add_argument("--port", type=_port, default=8888, help="0 picks a free one")
+    lab.add_argument("--no-browser", action="store_true", help="only print the link")
+
+    report = command("report", "pages:report", "run a notebook and save it as a report")
+    report.add_argument("name", help="cost, explore, or the path of a notebook")
+    report.add_argument("--out", required=True, metavar="FILE", help="ending in .html, .md, .pdf or .ipynb")
+    report.add_argument(
+        "-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="set a parameter"
+    )
+    return parser
+
+
+def _add_sources(parser: argparse.ArgumentParser) -> None:
+    """These have no defaults here, so that they may stand before the command or after it."""
+    group = parser.add_argument_group("what to read", argument_default=argparse.SUPPRESS)
+    group.add_argument("--demo", action="store_true", help="only an invented history")
+    group.add_argument("--store", action="append", metavar="PATH", help="only this folder or transcript; repeatable")
+    group.add_argument("--path", metavar="DIR", help="also this project's own .claude and .codex folders")
+    group.add_argument("--tz", metavar="ZONE", help="cut days in this time zone, such as Europe/Berlin")
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a port from 0 to 65535')
+    return int(text)

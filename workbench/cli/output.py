@@ -1,0 +1,86 @@
+"""Print tables as text, JSON or CSV."""
+
+import sys
+import unicodedata
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+
+from workbench.formatting import csv_text, plain, printable
+
+if TYPE_CHECKING:
+    from workbench.history import History
+
+
+class Table(NamedTuple):
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+
+def fetch(history: "History", query: str) -> Table:
+    from workbench.tables.mistakes import explained
+
+    with explained(query):
+        relation = history.relation(query)
+        if relation is None:
+            return Table([], [])
+        relation = relation.project("*")  # This gives repeated column names a suffix each.
+        return Table(relation.columns, relation.fetchall())
+
+
+def warn(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=str)
+    text = msgspec.json.format(encoder.encode(value), indent=2).decode()
+    if not text.isascii():
+        import json
+        import re
+
+        # Escaped, it reads the same in every locale and cannot steer a terminal.
+        text = re.sub(r"[^\x00-\x7e]+", lambda match: json.dumps(match[0])[1:-1], text)
+    print(text)
+
+
+def print_csv(table: Table) -> None:
+    text = csv_text(*table)
+    if sys.stdout.isatty():
+        print(*map(printable, text.split("\r\n")), sep="\n", end="")
+    else:
+        sys.stdout.buffer.write(text.encode())
+
+
+def print_table(table: Table, shape: str) -> None:
+    if shape == "json":
+        print_json({"rows": table.records()})
+    elif shape == "csv":
+        print_csv(table)
+    elif table.columns:
+        numeric = [
+            any(isinstance(row[index], int | float | Decimal) for row in table.rows)
+            for index in range(len(table.columns))
+        ]
+        print_aligned(table.columns, [list(map(plain, row)) for row in table.rows], numeric)
+
+
+def print_aligned(
+    header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequence[bool], footer: Sequence[str] = ()
+) -> None:
+    lines = [list(map(printable, row)) for row in [header, *rows, *([footer] if footer else [])]]
+    widths = [min(max(map(_width, column)), 80) for column in zip(*lines, strict=True)]
+    rule = ["-" * width for width in widths]
+    for line in [lines[0], rule, *lines[1 : len(rows) + 1], *([rule, lines[-1]] if footer else [])]:
+        paddings = (" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
+        cells = (pad + cell if right else cell + pad for cell, pad, right in zip(line, paddings, numeric, strict=True))
+        print("  ".join(cells).rstrip())
+
+
+def _width(text: str) -> int:
+    return len(text) + (0 if text.isascii() else sum(unicodedata.east_asian_width(letter) in "WF" for letter in text))

@@ -1,0 +1,113 @@
+"""Where Workbench keeps its files, and the user's `config.toml`."""
+
+import os
+import re
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from workbench.errors import WorkbenchError, suggestion
+from workbench.readers import READERS
+from workbench.readers.contract import Root
+
+Tier = Literal["standard", "fast", "flex", "ultrafast"]
+
+
+class Currency(Struct, forbid_unknown_fields=True):
+    """The currency that reports show. Tables and JSON are always in US dollars."""
+
+    code: Annotated[str, Meta(pattern="^[A-Za-z]{3}$")] = "USD"
+    per_usd: Decimal | None = None
+
+    def __post_init__(self) -> None:
+        self.code = self.code.upper()
+        if self.code == "USD":
+            self.per_usd = Decimal(1)
+        elif self.per_usd is None or not (self.per_usd.is_finite() and 0 < self.per_usd < 10**9):
+            raise ValueError(f"`per_usd` must say how many {self.code} one US dollar buys")
+
+
+class PriceRule(Struct, forbid_unknown_fields=True):
+    """Rates in US dollars per million tokens. Dates are inclusive, in UTC."""
+
+    model: str
+    input: Decimal
+    output: Decimal
+    cache_read: Decimal | None = None
+    cache_write: Decimal | None = None
+    cache_write_1h: Decimal | None = None
+    valid_from: date | None = None
+    valid_to: date | None = None
+    tier: Tier = "standard"
+    above_context: Annotated[int, Meta(ge=0, le=10**12)] = 0
+
+    def __post_init__(self) -> None:
+        for name in ("input", "output", "cache_read", "cache_write", "cache_write_1h"):
+            if (rate := getattr(self, name)) is not None and not (rate.is_finite() and 0 <= rate < 10**6):
+                raise ValueError(f"`{name}` must be dollars per million tokens, from 0 to 999999")
+        if self.valid_from and self.valid_to and self.valid_from > self.valid_to:
+            raise ValueError("`valid_from` is after `valid_to`")
+
+
+class Config(Struct, forbid_unknown_fields=True):
+    timezone: str | None = None
+    currency: Currency = msgspec.field(default_factory=Currency)
+    accounts: dict[str, dict[str, str | list[str]]] = {}
+    prices: list[PriceRule] = []
+
+    def __post_init__(self) -> None:
+        for account, agents in self.accounts.items():
+            for agent in agents.keys() - READERS.keys():
+                raise ValueError(f'Account "{account}" names no known agent "{agent}". {suggestion(agent, READERS)}')
+
+    def account_roots(self, home: Path) -> list[Root]:
+        """The folders named under `[accounts]`. A relative one starts at the folder of `config.toml`."""
+        return [
+            Root(agent, os.path.normpath(home / os.path.expanduser(folder)), account)
+            for account, agents in self.accounts.items()
+            for agent, folders in agents.items()
+            for folder in ([folders] if isinstance(folders, str) else folders)
+        ]
+
+
+def workbench_home() -> Path:
+    if chosen := os.environ.get("WORKBENCH_HOME"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("workbench", appauthor=False)
+
+
+def load_config(home: Path) -> Config:
+    path = home / "config.toml"
+    if not path.exists():
+        return Config()
+    import tomllib
+
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)
+        return msgspec.convert(_with_plain_keys(settings), Config, strict=False)
+    except UnicodeDecodeError:
+        raise WorkbenchError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except ValueError as error:
+        message = str(error).replace("`$.", "`")
+        if unknown := re.search(r"unknown field `(.*?)`", message):
+            known = [*Config.__struct_fields__, *Currency.__struct_fields__, *PriceRule.__struct_fields__]
+            message = f"{message.replace('Object contains', 'an')}. {suggestion(unknown[1], known, 'Settings are')}"
+        raise WorkbenchError(f"{path}: {message}") from None
+
+
+def _with_plain_keys(value: Any, keep_keys: bool = False) -> Any:
+    """Accept `Cache-Read` for `cache_read`. The names of accounts stay as typed."""
+    if isinstance(value, list):
+        return [_with_plain_keys(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key if keep_keys else key.lower().replace("-", "_"): _with_plain_keys(item, key.lower() == "accounts")
+        for key, item in value.items()
+    }

@@ -1,0 +1,1 @@
+"""Prices, and reports of what requests cost."""

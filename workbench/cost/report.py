@@ -1,0 +1,66 @@
+"""The cost report, as SQL over the `spend` table."""
+
+import re
+from collections.abc import Sequence
+from textwrap import indent
+
+from workbench.cost.selection import FILTERS, Selection
+from workbench.errors import UsageError, suggestion
+from workbench.sqltext import query_file
+
+PERIODS = {
+    "day": "day",
+    "week": "cast(date_trunc('week', day) as date)",
+    "month": "substr(cast(day as varchar), 1, 7)",
+}
+DIMENSIONS = PERIODS | {name: name for name in FILTERS}
+
+
+def parse_dimensions(by: str | Sequence[str]) -> list[str]:
+    names = [name.strip().lower() for name in (by.split(",") if isinstance(by, str) else by) if name.strip()]
+    for name in names:
+        if name not in DIMENSIONS:
+            raise UsageError(f'Cannot group by "{name}". {suggestion(name, DIMENSIONS)}')
+    return list(dict.fromkeys(names))
+
+
+def with_selection(query: str, selection: Selection) -> str:
+    """Define `selected` and `previous` for a query that reads them."""
+    previous = selection.previous()
+    definitions = {
+        "selected": selection.sql(),
+        "previous": previous.sql() if previous else "select * from selected where false",
+    }
+    used = {name for name in definitions if re.search(rf"\b(from|join)\s+{name}\b", query, re.IGNORECASE)}
+    if not used:
+        return query
+    steps = ",\n".join(
+        f"{name} as (\n{indent(sql, '    ')}\n)" for name, sql in definitions.items() if name in used | {"selected"}
+    )
+    comments = re.match(r"(\s*--.*\n)*\s*", query)
+    assert comments
+    body, own_steps = re.subn(r"(?i)^with\s+(?!recursive)", "", query[comments.end() :])
+    return f"{comments[0].lstrip()}with {steps}{',' if own_steps else ''}\n{body}"
+
+
+def cost_sql(by: Sequence[str], selection: Selection) -> str:
+    """Periods come in order of time, and whatever else is grouped comes dearest first."""
+    order = (
+        [name for name in by if name in PERIODS]
+        + ["cost_usd desc nulls last"]
+        + [name for name in by if name not in PERIODS]
+    )
+    query = query_file("reports/cost").format(
+        keys="".join(f"{name if DIMENSIONS[name] == name else f'{DIMENSIONS[name]} as {name}'}, " for name in by),
+        grouping=f"group by {', '.join(DIMENSIONS[name] for name in by)}" if by else "",
+        order=", ".join(order),
+    )
+    return with_selection(query, selection)
+
+
+def unpriced_sql(selection: Selection) -> str:
+    return with_selection(query_file("reports/unpriced"), selection)
+
+
+def price_sources_sql(selection: Selection) -> str:
+    return with_selection(query_file("reports/price_sources"), selection)

@@ -1,0 +1,104 @@
+"""Which requests a report covers: a period in the user's zone, and filters."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo, available_timezones
+
+from workbench.errors import UsageError, suggestion
+from workbench.sqltext import literal
+
+FILTERS = ("agent", "account", "model", "project", "branch", "session")
+
+Day = date | str | None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Both dates are inclusive. A missing one leaves that side open."""
+
+    zone: str
+    since: date | None = None
+    until: date | None = None
+    filters: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def parse(
+        cls,
+        zone: str,
+        since: Day = None,
+        until: Day = None,
+        range: str | None = None,  # noqa: A002
+        now: datetime | None = None,
+        filters: Mapping[str, str | None] | None = None,
+    ) -> "Selection":
+        zone = parse_zone(zone)
+        first, last = parse_day(since), parse_day(until, is_end=True)
+        if range and range.lower() != "all":
+            if first or last:
+                raise UsageError("Give either a range, or since and until, not both.")
+            if not (days := re.fullmatch(r"today|([1-9]\d{0,3})d", range.lower())):
+                raise UsageError(f'"{range}" is not a range. Use today, all, or a number of days such as 7d or 30d.')
+            now = now or datetime.now(UTC)
+            last = now.astimezone(ZoneInfo(zone)).date() if now.tzinfo else now.date()
+            first = last - timedelta(days=int(days[1] or 1) - 1)
+        if first and last and first > last:
+            raise UsageError(f"The period starts on {first}, after its end on {last}. Swap the two dates.")
+        for name in (filters or {}).keys() - FILTERS:
+            raise UsageError(f'There is no filter "{name}". {suggestion(name, FILTERS)}')
+        return cls(zone, first, last, {name: value for name, value in (filters or {}).items() if value})
+
+    def previous(self) -> "Selection | None":
+        """The equally long period just before this one, if this one has two ends."""
+        if (
+            not (self.since and self.until)
+            or (length := self.until - self.since + timedelta(days=1)) > self.since - date.min
+        ):
+            return None
+        return replace(self, since=self.since - length, until=self.since - timedelta(days=1))
+
+    def sql(self) -> str:
+        """The rows of `spend` that are selected, each with its local `day` and its root `session`."""
+        conditions = [f"day {sign} {literal(day)}" for sign, day in ((">=", self.since), ("<=", self.until)) if day]
+        conditions += [f"{name} = {literal(value)}" for name, value in self.filters.items()]
+        rows = (
+            "select *, root_session_id as session,\n"
+            f"    cast(started_at at time zone {literal(self.zone)} as date) as day\n"
+            "from spend"
+        )
+        if not conditions:
+            return rows
+        return "select * from (\n    " + rows.replace("\n", "\n    ") + "\n)\nwhere " + "\n    and ".join(conditions)
+
+
+def parse_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        zones = {zone.lower(): zone for zone in available_timezones()}
+    typed = name.strip().lower().replace(" ", "_")
+    if typed in zones:
+        return zones[typed]
+    in_city = [zone for key, zone in sorted(zones.items()) if key.endswith(f"/{typed}")]
+    hint = f'Did you mean "{in_city[0]}"?' if in_city else suggestion(typed, zones.values())
+    raise UsageError(
+        f'There is no time zone "{name}". {hint if hint.endswith("?") else "Use a name such as Europe/Berlin or UTC."}'
+    )
+
+
+def parse_day(value: Day, *, is_end: bool = False) -> date | None:
+    """A date with its year first. A bare month stands for its first day or, at the end of a period, its last."""
+    if isinstance(value, date):
+        return value.date() if isinstance(value, datetime) else value
+    if not value:
+        return None
+    text = str(value).strip()
+    match = re.fullmatch(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?", text) or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text)
+    if not match:
+        raise UsageError(f'"{value}" is not a date that can be read one way only. Write it as YYYY-MM-DD.')
+    try:
+        day = date(int(match[1]), int(match[2]), int(match[3] or 1))
+        return (day + timedelta(days=31)).replace(day=1) - timedelta(days=1) if is_end and not match[3] else day
+    except (ValueError, OverflowError):
+        raise UsageError(f'There is no day "{value}" in the calendar. Write it as YYYY-MM-DD.') from None

@@ -1,0 +1,26 @@
+"""Errors whose message is written for the user."""
+
+from collections.abc import Iterable
+
+
+class WorkbenchError(Exception):
+    """Something failed; the message names the cause and what to do."""
+
+    def _render_traceback_(self) -> list[str]:
+        """Make IPython show the message alone."""
+        return [f"{type(self).__name__}: {self}"]
+
+
+class UsageError(WorkbenchError, ValueError):
+    """An option, a name or a query was mistyped."""
+
+
+def suggestion(typed: str, known: Iterable[str], label: str = "Choose from") -> str:
+    """A sentence that offers the nearest known name, or else lists them."""
+    from difflib import get_close_matches
+
+    names = {name.lower(): name for name in known}
+    if nearest := get_close_matches(typed.lower(), names, n=1, cutoff=0.75):
+        return f'Did you mean "{names[nearest[0]]}"?'
+    shown = list(names.values())
+    return f"{label}: {', '.join(shown[:12]) or 'none'}{', …' if len(shown) > 12 else '.'}"

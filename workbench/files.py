@@ -1,0 +1,48 @@
+"""Our own files: where the shipped ones are, and how private ones are written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+
+
+def shipped(folder: str) -> Path:
+    """A folder that lies inside the package in a wheel, and beside it in a checkout."""
+    inside = _PACKAGE / folder
+    return inside if inside.is_dir() else _PACKAGE.parent / folder
+
+
+def private_folder(path: Path) -> Path:
+    """Create `path` and its missing parents, for their owner only."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def private_file(path: Path) -> Path:
+    """Create `path`, for its owner only, unless it exists."""
+    # Never reopen an existing file: closing any descriptor drops this process's SQLite locks on it.
+    if not path.exists():
+        private_folder(path.parent)
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    return path
+
+
+def unique_name() -> str:
+    return os.urandom(8).hex()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a private draft, which takes the place of `path` only when it is whole and on disk."""
+    draft = private_file(path.with_name(f".{unique_name()}.draft"))
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

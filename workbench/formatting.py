@@ -1,0 +1,71 @@
+"""Numbers and text as people read them, the same in a terminal and on a page."""
+
+import re
+from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal
+
+from workbench.config import Currency
+
+UNKNOWN = "–"
+
+_SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def symbol(currency: Currency) -> str:
+    return _SYMBOLS.get(currency.code, f"{currency.code} ")
+
+
+def money(usd: Decimal | float | None, currency: Currency) -> str:
+    if usd is None:
+        return UNKNOWN
+    amount = Decimal(str(usd)) * (currency.per_usd or 1)
+    cents = amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
+    if amount > 0 and not cents:
+        return f"<{symbol(currency)}0.01"
+    return f"{'-' if cents < 0 else ''}{symbol(currency)}{abs(cents):,}"
+
+
+def compact(number: float | Decimal | None) -> str:
+    """1.2M for 1,234,567."""
+    if number is None:
+        return UNKNOWN
+    for size, suffix in ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "K")):
+        if abs(number) >= size * 0.99995:
+            return f"{float(number) / size:,.1f}{suffix}"
+    return f"{number:,.0f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def plain(value: object) -> str:
+    """Any value of a table, in full."""
+    if isinstance(value, datetime):
+        return value.isoformat(" ", "seconds")
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    return UNKNOWN if value is None else str(value)
+
+
+def printable(text: str) -> str:
+    """Spell out the characters with which a transcript could steer a terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def csv_text(columns: list[str], rows: list[tuple[object, ...]]) -> str:
+    """CSV in which text that looks like a formula stays text in a spreadsheet."""
+    import csv
+    import io
+
+    def cell(value: object) -> object:
+        if isinstance(value, str):
+            return f"'{value}" if value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else value
+        return f"{value:f}" if isinstance(value, Decimal) else value
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(cell, row) for row in [columns, *rows])
+    return text.getvalue()

@@ -1,0 +1,61 @@
+"""What a secret looks like. The text tables apply these patterns, in DuckDB's RE2 syntax, inside their views."""
+
+from typing import NamedTuple
+
+from workbench.sqltext import literal
+
+MASK = "[secret]"
+
+# Tool input is JSON, where a line break is spelled with a letter.
+_START = r"(?:^|[^A-Za-z0-9]|\\[nrt])"
+_QUOTE = r"""(?:\\*["'])?"""
+_NAMES = r"password|passwd|passphrase|secret|(?:secret|api|access|private|account|auth)[_-]?key|token"
+
+
+class Kind(NamedTuple):
+    """A secret, and the text around it that stays. A match never ends inside a JSON escape."""
+
+    before: str
+    secret: str
+    after: str = ""
+
+
+KINDS = {
+    "private key": Kind(
+        "",
+        r'-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?:[^"\\]|\\.)*?-----END [A-Z ]*-----|(?:[\sA-Za-z0-9+/=→]|\\[nrt])*)',
+    ),
+    "Anthropic, OpenAI or OpenRouter key": Kind(
+        _START, r"sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{16,}|[A-Za-z0-9]{20,})"
+    ),
+    "AWS access key": Kind(_START, r"(?:AKIA|ASIA)[A-Z0-9]{16}"),
+    "GitHub token": Kind("", r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}"),
+    "GitLab token": Kind("", r"glpat-[\w-]{20,}"),
+    "Google key": Kind("", r"AIza[\w-]{35}|ya29\.[\w.-]{30,}|GOCSPX-[\w-]{20,}"),
+    "Slack token": Kind("", r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
+    "Slack webhook": Kind(r"hooks\.slack\.com/services/", r"[\w/]{20,}"),
+    "Stripe key": Kind(_START, r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}"),
+    "package or model hub token": Kind(_START, r"(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}"),
+    "JSON Web Token": Kind("", r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
+    "password in a URL": Kind(r"""://[^\s:/@"'\\]*:""", r"""[^\s/"'\\]+""", after="@"),
+    "authorization header": Kind(
+        rf"(?i:authorization{_QUOTE}\s*[:=]\s*{_QUOTE}(?:basic|token)|bearer) +", r"[\w.~+/=-]{16,}"
+    ),
+    "quoted credential": Kind(rf"""(?i:{_NAMES}){_QUOTE} *[:=] *\\*["']""", r"""[^\s"'\\]{8,}"""),
+    "credential in a variable": Kind(rf"(?:{_NAMES.upper()})=", r"""[^\s"'\\$<{(][^\s"'\\]{5,}"""),
+    # Unquoted, only a value with a digit among letters is taken for a credential and not for code.
+    "unquoted credential": Kind(
+        rf"(?i:{_NAMES}) *[:=] *", r"[\w+/=!@#%^*-]*(?:[A-Za-z]\d|\d[A-Za-z])[\w+/=!@#%^*-]{6,}"
+    ),
+}
+
+
+def mask_sql(text: str) -> str:
+    """An SQL expression for `text` with every secret replaced."""
+    masked, patterns = text, []
+    for before, secret, after in KINDS.values():
+        patterns.append(f"({before})(?:{secret}){after}")
+        replacement = rf"\1{MASK}{after}"
+        masked = f"regexp_replace({masked}, {literal(patterns[-1])}, {literal(replacement)}, 'g')"
+    # One pass tells that most texts hold no secret.
+    return f"case when regexp_matches({text}, {literal('|'.join(patterns))}) then {masked} else {text} end"

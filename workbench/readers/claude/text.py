@@ -1,0 +1,266 @@
+"""Claude Code's messages, tool calls, file edits and titles."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from workbench.readers.claude.lines import (
+    SYNTHETIC_MODEL,
+    ClaudeParser,
+    Envelope,
+    InputCounts,
+    adopt,
+    copy_rank,
+    gateway_request_id,
+    has_unique_id,
+)
+from workbench.readers.diffs import diff_counts, line_count, replacement_counts
+from workbench.readers.jsonl import Shape, decoder_of
+from workbench.readers.records import Call, Edit, MessageKind, MessagePart, Result, Rows, Title, TitleRank
+
+_INJECTED = (
+    "<local-command-", "<bash-stdout>", "<bash-stderr>", "<task-notification>", "<system-reminder>",
+    "<ide_opened_file>", "<ide_selection>", "[Request interrupted by user",
+)  # fmt: skip
+_WRAPPERS = re.compile(r"(?:\s*<(ide_\w+|system-reminder)>.*?</\1>)+\s*", re.DOTALL)
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,9})\b")
+_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+
+
+class Block(Shape):
+    type: str | None = None
+    text: str | None = None
+    thinking: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Raw = Raw()
+    tool_use_id: str | None = None
+    content: Any = None
+    is_error: bool | None = None
+
+
+class Message(Shape):
+    model: str | None = None
+    id: str | None = None
+    content: list[Block] | str | None = None
+    usage: InputCounts | None = None
+
+
+class Hunk(Shape):
+    lines: list[str] = []
+
+
+class ToolResult(Shape, rename="camel"):
+    type: str | None = None
+    structured_patch: list[Hunk] | None = None
+    agent_id: str | None = None
+
+
+class Attachment(Shape):
+    type: str | None = None
+    prompt: list[Block] | str | None = None
+
+
+class Progress(Shape, rename="camel"):
+    agent_id: str | None = None
+    message: "Line | str | None" = None
+
+
+class Line(Envelope, rename="camel"):
+    message: Message | None = None
+    tool_use_result: ToolResult | list[Raw] | str | None = None
+    data: Progress | None = None
+    attachment: Attachment | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    custom_title: str | None = None
+    ai_title: str | None = None
+    agent_name: str | None = None
+    summary: str | None = None
+    leaf_uuid: str | None = None
+
+
+class EditInput(Shape):
+    file_path: str | None = None
+    notebook_path: str | None = None
+    old_string: str | None = None
+    new_string: str | None = None
+    content: str | None = None
+    edits: "list[EditInput] | None" = None
+
+
+class OpenCall(Struct):
+    tool_call_id: str
+    edit: Edit | None
+
+
+class GatewayReply(Struct):
+    """The reply being written, where its own id cannot tell it from the next one."""
+
+    message_id: str
+    logged_id: str | None
+    request_id: str | None
+
+
+class TextParser(ClaudeParser):
+    decoder = decoder_of(Line)
+    open_calls: dict[str, OpenCall] = {}
+    gateway_replies: dict[str, GatewayReply] = {}
+
+    def feed(self, lines: Iterable[tuple[int, Line]], rows: Rows) -> None:
+        for number, line in lines:
+            session_id, _ = self.session_of(line)
+            if line.type == "assistant" and line.message:
+                self._take_reply(_part(line, session_id, number), line, line.message, rows)
+            elif line.type == "user" and line.message:
+                self._take_input(_part(line, session_id, number), line, line.message.content, rows)
+            elif line.attachment and line.attachment.type == "queued_command":
+                self._take_input(_part(line, session_id, number), line, line.attachment.prompt, rows)
+            elif line.data and isinstance(nested := line.data.message, Line):
+                adopt(nested, line, line.data.agent_id)
+                self.feed([(number, nested)], rows)
+            elif line.custom_title:
+                rows.titles.append(Title(session_id, TitleRank.CHOSEN, number, line.custom_title))
+            elif line.ai_title:
+                rows.titles.append(Title(session_id, TitleRank.GENERATED, number, line.ai_title))
+            elif line.agent_name:
+                rows.titles.append(Title(session_id, TitleRank.LABEL, number, line.agent_name))
+            elif line.summary and line.leaf_uuid:
+                rows.titles.append(Title(None, TitleRank.SUMMARY, number, line.summary, f"claude:{line.leaf_uuid}"))
+
+    def _take_reply(self, part: MessagePart, line: Line, message: Message, rows: Rows) -> None:
+        blocks = _blocks(message.content)
+        part.text = _text_of(blocks)
+        part.thinking = "\n\n".join(block.thinking for block in blocks if block.thinking) or None
+        if message.model == SYNTHETIC_MODEL:
+            part.kind = "error" if line.is_api_error_message else "injected"
+        elif has_unique_id(line, message.id):
+            part.model = message.model
+            part.message_id = part.request_id = f"claude:{message.id}"
+        else:
+            self._join_gateway_reply(part, line, message)
+        rows.parts.append(part)
+        for block in blocks:
+            if block.type in _CALL_BLOCKS:
+                call_id = f"{part.part_id}:{block.id}"
+                arguments = str(block.input, "utf-8", "replace") or None
+                rows.calls.append(Call(call_id, part.part_id, part.session_id, part.line, block.name, arguments))
+                edit = _intended_edit(call_id, part, block) if block.name in _EDIT_TOOLS else None
+                self.open_calls[f"{part.session_id}:{block.id}"] = OpenCall(call_id, edit)
+            elif block.tool_use_id:
+                self._take_result(part, line, block, rows)
+
+    def _join_gateway_reply(self, part: MessagePart, line: Line, message: Message) -> None:
+        part.model = message.model
+        usage = message.usage
+        if usage and any(msgspec.structs.astuple(usage)):
+            part.request_id = gateway_request_id(line, message.id, usage)
+        reply = self.gateway_replies.get(part.session_id)
+        if reply and reply.logged_id == message.id and reply.request_id in (None, part.request_id):
+            part.message_id = reply.message_id
+        self.gateway_replies[part.session_id] = GatewayReply(part.message_id, message.id, part.request_id)
+
+    def _take_input(self, part: MessagePart, line: Line, content: list[Block] | str | None, rows: Rows) -> None:
+        blocks = _blocks(content)
+        results = [block for block in blocks if block.tool_use_id]
+        for block in results:
+            self._take_result(part, line, block, rows)
+        if not results:
+            self.gateway_replies.pop(part.session_id, None)
+        if text := _text_of(blocks):
+            part.kind, part.text = _classify(text, line)
+            rows.parts.append(part)
+
+    def _take_result(self, part: MessagePart, line: Line, block: Block, rows: Rows) -> None:
+        call = self.open_calls.pop(f"{part.session_id}:{block.tool_use_id}", None)
+        if call is None:
+            return
+        output = _output_of(block.content)
+        details = line.tool_use_result if isinstance(line.tool_use_result, ToolResult) else ToolResult()
+        exited = _EXIT_CODE.match(output) if block.is_error else None
+        child = f"claude:{line.session_id}:{details.agent_id}" if details.agent_id else None
+        rows.results.append(
+            Result(call.tool_call_id, line.timestamp, output, bool(block.is_error), exited and int(exited[1]), child)
+        )
+        if (edit := call.edit) and not block.is_error:
+            if details.type == "create":
+                edit.operation, edit.lines_removed = "create", 0
+            elif details.structured_patch:
+                edit.operation = "update"
+                hunk_lines = (text for hunk in details.structured_patch for text in hunk.lines)
+                edit.lines_added, edit.lines_removed = diff_counts(hunk_lines)
+            rows.edits.append(edit)
+
+
+def read_subagent_title(path: Path, rows: Rows) -> None:
+    """`<session>/subagents/…/agent-<id>.meta.json` holds the description of a subagent's task."""
+    meta = json.loads(path.read_bytes() or b"{}")
+    folder = next((parent for parent in path.parents if parent.name == "subagents"), None)
+    if folder and isinstance(meta, dict) and isinstance(description := meta.get("description"), str):
+        agent_id = path.name.removeprefix("agent-").removesuffix(".meta.json")
+        title = description.encode(errors="replace").decode()
+        rows.titles.append(Title(f"claude:{folder.parent.name}:{agent_id}", TitleRank.LABEL, 1, title))
+
+
+def _part(line: Line, session_id: str, number: int) -> MessagePart:
+    part_id = f"claude:{line.uuid}" if line.uuid else f"{session_id}:{number}"
+    return MessagePart(part_id, part_id, session_id, number, line.timestamp, "reply", None, copy_rank=copy_rank(line))
+
+
+def _blocks(content: list[Block] | str | None) -> list[Block]:
+    return [Block("text", content)] if isinstance(content, str) else content or []
+
+
+def _text_of(blocks: list[Block]) -> str | None:
+    texts = (f"[{block.type}]" if block.type in ("image", "document") else block.text for block in blocks)
+    return "\n\n".join(filter(None, texts)) or None
+
+
+def _output_of(content: object) -> str:
+    if isinstance(content, list):
+        return "\n".join(map(_output_of, content))
+    if isinstance(content, dict):
+        if content.get("type") in ("image", "document"):
+            return f"[{content['type']}]"
+        return text if isinstance(text := content.get("text"), str) else msgspec.json.encode(content).decode()
+    return "" if content is None else str(content)
+
+
+def _classify(text: str, line: Line) -> tuple[MessageKind, str]:
+    """Most `user` lines are not typed by a person."""
+    if line.is_compact_summary:
+        return "summary", text
+    if line.is_meta:
+        return "injected", text
+    wrappers = _WRAPPERS.match(text)
+    typed = text[wrappers.end() :] if wrappers else text.lstrip()
+    if not typed or typed.startswith(_INJECTED):
+        return "injected", text
+    if line.is_sidechain:
+        return "delegation", text
+    if typed.startswith(("<command-name>", "<command-message>")):
+        return "command", typed
+    return "shell" if typed.startswith("<bash-input>") else "prompt", typed if wrappers else text
+
+
+def _intended_edit(call_id: str, part: MessagePart, block: Block) -> Edit | None:
+    try:
+        wanted = msgspec.json.decode(block.input, type=EditInput)
+    except ValueError:  # The model sent malformed input, which the tool refuses too.
+        return None
+    if not (path := wanted.file_path or wanted.notebook_path):
+        return None
+    edit = Edit(call_id, part.session_id, part.created_at, path, "update", None, None, is_confirmed=True)
+    if block.name == "Write":
+        edit.operation, edit.lines_added = "write", line_count(wanted.content or "")
+    elif block.name != "NotebookEdit":
+        counts = [replacement_counts(one.old_string or "", one.new_string or "") for one in wanted.edits or [wanted]]
+        edit.lines_added, edit.lines_removed = map(sum, zip(*counts, strict=True))
+    return edit

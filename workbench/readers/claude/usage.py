@@ -1,0 +1,222 @@
+"""Claude Code's billed requests and sessions."""
+
+from collections.abc import Iterable
+
+from msgspec import Raw, Struct, field
+
+from workbench.readers.claude.lines import (
+    SYNTHETIC_MODEL,
+    ClaudeParser,
+    Envelope,
+    InputCounts,
+    adopt,
+    copy_rank,
+    gateway_request_id,
+    has_unique_id,
+)
+from workbench.readers.jsonl import Count, Dollars, Shape, decoder_of
+from workbench.readers.records import Request, Rows, Thread
+from workbench.readers.worktrees import repository_of
+
+_PLACEHOLDER_OUTPUT_TOKENS = 10
+_OTHER_TYPES = frozenset({
+    "system", "attachment", "summary", "custom-title", "ai-title", "agent-name", "file-history-snapshot",
+    "queue-operation", "last-prompt", "permission-mode", "mode", "worktree-state", "bridge-session",
+})  # fmt: skip
+
+
+class CacheSplit(Shape):
+    ephemeral_1h_input_tokens: Count | None = None
+
+
+class ServerTools(Shape):
+    web_search_requests: Count | None = None
+
+
+class Usage(InputCounts):
+    cache_creation: CacheSplit | None = None
+    output_tokens: Count | None = None
+    server_tool_use: ServerTools | None = None
+    inference_geo: str | None = None
+    iterations: "list[Usage] | None" = None
+    speed: str | None = None
+    type: str | None = None  # Only an iteration has a type and a model.
+    model: str | None = None
+
+
+class Message(Shape):
+    model: str | None = None
+    id: str | None = None
+    stop_reason: str | None = None
+    usage: Usage | None = None
+
+
+class ToolResult(Shape, rename="camel"):
+    search_count: Count | None = None
+
+
+class Progress(Shape, rename="camel"):
+    agent_id: str | None = None
+    message: "Line | str | None" = None
+
+
+class Line(Envelope, rename="camel"):
+    message: Message | None = None
+    tool_use_result: ToolResult | list[Raw] | str | None = None
+    data: Progress | None = None
+    cost: Dollars | None = field(default=None, name="costUSD")
+    total_cost: Dollars | None = field(default=None, name="totalCostUSD")
+
+
+class OpenThread(Struct):
+    """A session in this file, with its latest request, which further lines may add to."""
+
+    facts: Thread
+    request: Request | None = None
+    search_results: list[str | None] = []
+
+
+class UsageParser(ClaudeParser):
+    decoder = decoder_of(Line)
+    threads: dict[str, OpenThread] = {}
+
+    def feed(self, lines: Iterable[tuple[int, Line]], rows: Rows) -> None:
+        thread = None
+        session_id = agent_id = is_sidechain = None
+        for number, line in lines:
+            kind = line.type
+            if kind != "assistant" and kind != "user" and not self._take_other(number, line, rows):
+                continue
+            # Nearly every line belongs to the same thread as the one before it.
+            if (
+                thread is None
+                or line.session_id != session_id
+                or line.is_sidechain is not is_sidechain
+                or (is_sidechain and (line.agent_id != agent_id or not agent_id))
+            ):
+                thread = self._thread_of(line)
+                session_id, agent_id, is_sidechain = line.session_id, line.agent_id, line.is_sidechain
+            facts = thread.facts
+            if facts.cwd is None or facts.started_at is None:
+                _describe(facts, line)
+            if (now := line.timestamp) and facts.ended_at and now > facts.ended_at:
+                facts.ended_at = now
+            if kind == "assistant":
+                _take_reply(thread, number, line, rows)
+            elif type(result := line.tool_use_result) is ToolResult and result.search_count:
+                _take_searches(thread, line.uuid, result.search_count)
+
+    def finish(self, rows: Rows) -> None:
+        for thread in self.threads.values():
+            rows.threads.append(thread.facts)
+            if thread.request:
+                rows.requests.append(thread.request)
+
+    def _thread_of(self, line: Line) -> OpenThread:
+        session_id, parent = self.session_of(line)
+        if session_id not in self.threads:
+            self.threads[session_id] = OpenThread(Thread(session_id, parent))
+        return self.threads[session_id]
+
+    def _take_other(self, number: int, line: Line, rows: Rows) -> bool:
+        """Handle a line that is no message, and say whether it is part of a thread's timeline."""
+        if line.type == "progress":
+            if line.data and isinstance(nested := line.data.message, Line):
+                adopt(nested, line, line.data.agent_id)
+                self.feed([(number, nested)], rows)
+        elif line.type == "cost-state":
+            self._thread_of(line).facts.reported_cost_usd = line.total_cost
+        elif line.type not in _OTHER_TYPES:
+            self.unknown_records += 1
+        return bool(line.uuid and line.session_id)
+
+
+def _describe(facts: Thread, line: Line) -> None:
+    if facts.started_at is None:
+        facts.started_at = facts.ended_at = line.timestamp
+    if facts.cwd is None and line.cwd:
+        facts.cwd, facts.repository = line.cwd, repository_of(line.cwd)
+        facts.branch, facts.agent_version = line.git_branch or None, line.version
+
+
+def _take_searches(thread: OpenThread, result_uuid: str | None, count: int) -> None:
+    if thread.request and result_uuid not in thread.search_results:
+        thread.search_results.append(result_uuid)
+        thread.request.tool_searches += count
+
+
+def _take_reply(thread: OpenThread, number: int, line: Line, rows: Rows) -> None:
+    """A reply is logged once per content block, with a growing output count. Keep the fullest."""
+    message = line.message
+    if message is None or (usage := message.usage) is None or message.model == SYNTHETIC_MODEL:
+        return
+    output = usage.output_tokens or 0
+    written = usage.cache_creation_input_tokens or 0
+    is_unique = (line.request_id and message.id) or has_unique_id(line, message.id)
+    request_id = f"claude:{message.id}" if is_unique else gateway_request_id(line, message.id, usage)
+    request = Request(
+        request_id,
+        thread.facts.session_id,
+        number,
+        line.timestamp or thread.facts.ended_at,
+        message.model or None,
+        usage.input_tokens or 0,
+        output,
+        usage.cache_read_input_tokens or 0,
+        written,
+        min(usage.cache_creation.ephemeral_1h_input_tokens or 0, written) if usage.cache_creation else 0,
+        line.git_branch or None,
+        "fast" if usage.speed == "fast" else None,
+        "us" if usage.inference_geo == "us" else None,
+        copy_rank(line) if line.is_sidechain or line.session_kind else 0,
+        output <= _PLACEHOLDER_OUTPUT_TOKENS and message.stop_reason is None,
+        line.cost,
+        usage.server_tool_use.web_search_requests or 0 if usage.server_tool_use else 0,
+    )
+    if not is_unique and line.uuid:
+        # A fork gives a gateway's reply a new key, but keeps its line's uuid.
+        request.line_fingerprint = f"{line.uuid}:{message.id}:{request.input_tokens}-{request.cache_read_tokens}"
+    if usage.iterations:
+        rows.requests += _advisor_requests(request, usage.iterations)
+    if not (output or written or request.input_tokens or request.cache_read_tokens or request.web_searches):
+        return
+
+    earlier = thread.request
+    if earlier is None or earlier.request_id != request_id:
+        if earlier:
+            rows.requests.append(earlier)
+        thread.request = request
+        thread.search_results.clear()
+    elif output >= earlier.output_tokens:
+        request.requested_at = earlier.requested_at or request.requested_at
+        request.tool_searches = earlier.tool_searches
+        request.line_fingerprint = earlier.line_fingerprint
+        request.copy_rank = earlier.copy_rank
+        thread.request = request
+
+
+def _advisor_requests(reply: Request, iterations: list[Usage]) -> list[Request]:
+    """Advisor calls are billed under their own model, and are not in the reply's counts."""
+    requests = []
+    for index, usage in enumerate(step for step in iterations if step.type == "advisor_message"):
+        written = usage.cache_creation_input_tokens or 0
+        for_an_hour = usage.cache_creation.ephemeral_1h_input_tokens or 0 if usage.cache_creation else 0
+        requests.append(
+            Request(
+                f"{reply.request_id}:advisor-{index + 1}",
+                reply.session_id,
+                reply.line,
+                reply.requested_at,
+                usage.model,
+                usage.input_tokens or 0,
+                usage.output_tokens or 0,
+                usage.cache_read_input_tokens or 0,
+                written,
+                min(for_an_hour, written),
+                reply.branch,
+                region=reply.region,
+                copy_rank=reply.copy_rank,
+                line_fingerprint=reply.line_fingerprint and f"{reply.line_fingerprint}:advisor-{index + 1}",
+            )
+        )
+    return requests

@@ -1,0 +1,163 @@
+"""What readers hand to the archive: plain observations, before deduplication across files.
+
+Every record is keyed, so observing it again does no harm; `queries/staging` picks among repeats.
+"""
+
+from datetime import datetime
+from enum import IntEnum
+from typing import Literal
+
+from msgspec import Struct
+
+Layer = Literal["usage", "text"]
+MessageKind = Literal["prompt", "command", "shell", "reply", "error", "delegation", "injected", "summary"]
+
+
+class CopyRank(IntEnum):
+    """How likely a line is to be a copy. Among equal keys, the lowest rank is the original."""
+
+    ORIGINAL = 0
+    BACKGROUND = 1
+    SIDECHAIN = 2
+    PROGRESS = 3
+
+
+class TitleRank(IntEnum):
+    """The lowest rank names the session."""
+
+    CHOSEN = 0
+    GENERATED = 1
+    LABEL = 2
+    SUMMARY = 3
+
+
+class Thread(Struct, gc=False):
+    """What one file says about a session."""
+
+    session_id: str
+    parent_session_id: str | None = None
+    forked_from_session_id: str | None = None
+    ancestor_session_id: str | None = None  # The oldest ancestor that this file names.
+    cwd: str | None = None
+    repository: str | None = None  # The main checkout, when `cwd` lies in a linked git worktree.
+    branch: str | None = None
+    agent_version: str | None = None
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    reported_cost_usd: float | None = None
+
+
+class Request(Struct, gc=False):
+    """One sighting of a billed request. The four token buckets are disjoint."""
+
+    request_id: str
+    session_id: str
+    line: int
+    requested_at: datetime | None
+    model: str | None
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cache_write_1h_tokens: int = 0
+    branch: str | None = None
+    tier: str | None = None
+    region: str | None = None
+    copy_rank: int = 0
+    is_output_partial: bool = False
+    reported_cost_usd: float | None = None
+    web_searches: int = 0
+    tool_searches: int = 0  # Searches that a tool result reports; charged only when the counter is 0.
+    reasoning_tokens: int | None = None
+    # Where an agent logs no request id, a copy in another session is known by one of these.
+    line_fingerprint: str | None = None
+    counter_fingerprint: str | None = None
+    counter_turn_id: str | None = None
+    may_be_inherited: bool = False
+
+
+class MessagePart(Struct, gc=False):
+    """The text of one line. A reply may have many parts."""
+
+    part_id: str
+    message_id: str
+    session_id: str
+    line: int
+    created_at: datetime | None
+    kind: MessageKind
+    text: str | None
+    thinking: str | None = None
+    model: str | None = None
+    request_id: str | None = None
+    copy_rank: int = 0
+
+
+class Call(Struct, gc=False):
+    tool_call_id: str
+    part_id: str
+    session_id: str
+    line: int
+    name: str | None
+    input: str | None
+
+
+class Result(Struct, gc=False):
+    """A call's output, or an event that tells how the call ended."""
+
+    tool_call_id: str
+    finished_at: datetime | None
+    output: str | None
+    is_error: bool | None
+    exit_code: int | None = None
+    child_session_id: str | None = None
+    is_event: bool = False
+
+
+class Edit(Struct, gc=False):
+    tool_call_id: str
+    session_id: str
+    edited_at: datetime | None
+    path: str
+    operation: str | None
+    lines_added: int | None
+    lines_removed: int | None
+    is_confirmed: bool  # Taken from the result of the call, and not from its input.
+
+
+class Title(Struct, gc=False):
+    session_id: str | None
+    rank: int
+    line: int
+    title: str
+    part_id: str | None = None  # Names the session by one of its lines, when `session_id` is unknown.
+
+
+class Problem(Struct, gc=False):
+    """A line that could not be read as it stood. The cause never quotes the line."""
+
+    line: int
+    cause: str
+
+
+class Rows:
+    """The records read so far, by table."""
+
+    def __init__(self) -> None:
+        self.threads: list[Thread] = []
+        self.requests: list[Request] = []
+        self.parts: list[MessagePart] = []
+        self.calls: list[Call] = []
+        self.results: list[Result] = []
+        self.edits: list[Edit] = []
+        self.titles: list[Title] = []
+
+
+RECORD_TYPES: dict[str, type[Struct]] = {
+    "threads": Thread,
+    "requests": Request,
+    "parts": MessagePart,
+    "calls": Call,
+    "results": Result,
+    "edits": Edit,
+    "titles": Title,
+}

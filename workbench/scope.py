@@ -1,0 +1,57 @@
+"""What a history is made of: which folders are read, and into which archive."""
+
+import atexit
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from workbench.config import Config, workbench_home
+from workbench.errors import UsageError
+from workbench.files import shipped
+from workbench.readers.contract import Root
+from workbench.readers.discovery import default_roots, roots_of_store, roots_within
+
+_VARIABLE = "WORKBENCH_SCOPE"
+
+
+class Scope(msgspec.Struct, frozen=True):
+    archive: str
+    roots: list[Root]
+    is_demo: bool = False
+    is_disposable: bool = False
+    is_synced_elsewhere: bool = False
+
+    def environment(self, *, is_synced_elsewhere: bool) -> dict[str, str]:
+        """Variables under which `workbench.open()` in a child process, such as a kernel, opens this history."""
+        scope = msgspec.structs.replace(self, is_synced_elsewhere=is_synced_elsewhere)
+        return {_VARIABLE: msgspec.json.encode(scope).decode()}
+
+
+def choose_scope(config: Config, *, demo: bool, stores: Iterable[str | Path], path: str | Path | None) -> Scope:
+    roots = [root for store in stores for root in roots_of_store(Path(store).expanduser().absolute())]
+    if path and not Path(path).expanduser().is_dir():
+        raise UsageError(f"There is no folder {path}.")
+    if demo or roots:
+        folder = _disposable_folder()
+        if demo:
+            import runpy
+
+            runpy.run_path(str(shipped("data-fixtures") / "demo_history.py"))["write_demo_history"](folder / "demo")
+            roots += roots_within(folder / "demo")
+        return Scope(str(folder / "archive"), roots, is_demo=demo, is_disposable=True)
+    if inherited := os.environ.get(_VARIABLE):
+        return msgspec.json.decode(inherited, type=Scope)
+    home = workbench_home()
+    in_project = roots_within(Path(path).expanduser().absolute()) if path else []
+    return Scope(str(home / "archive"), config.account_roots(home) + default_roots(Path.home()) + in_project)
+
+
+def _disposable_folder() -> Path:
+    import tempfile
+
+    folder = tempfile.mkdtemp(prefix="workbench-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)

@@ -1,0 +1,39 @@
+"""SQL as text: the files in `queries/`, and values written into it.
+
+Values are written as literals, because a bound parameter makes DuckDB import pyarrow (0.1 s), and because
+the SQL that a panel shows must run as it stands.
+"""
+
+from datetime import date
+from decimal import Decimal
+from functools import cache
+from pathlib import PurePath
+
+from workbench.files import shipped
+
+
+@cache
+def query_file(name: str) -> str:
+    return (shipped("queries") / f"{name}.sql").read_text(encoding="utf-8")
+
+
+def literal(value: object) -> str:
+    if value is None:
+        return "null"
+    if isinstance(value, bool | int | Decimal):
+        return str(value).lower()
+    if isinstance(value, date):
+        return f"date '{value.isoformat()}'"
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, str | PurePath):
+        return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+    raise TypeError(f"No SQL literal for {type(value).__name__}")
+
+
+def rows_as_sql(columns: dict[str, str], rows: object) -> str:
+    """A query that returns `rows`, a list of structs or dicts, in the given columns and SQL types."""
+    import msgspec
+
+    structure = literal(msgspec.json.encode([columns]).decode())
+    return f"select unnest(from_json({literal(msgspec.json.encode(rows).decode())}, {structure}), recursive := true)"

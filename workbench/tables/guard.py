@@ -1,0 +1,139 @@
+"""The one way in for SQL that comes from a page, and not from the user's own process."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from threading import Timer
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from workbench.errors import UsageError, WorkbenchError
+from workbench.sqltext import literal
+from workbench.tables.database import Database
+from workbench.tables.mistakes import explained, no_such_table
+from workbench.tables.schema import PUBLIC_TABLES
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_QUERY_CHARACTERS = 100_000
+
+_TABLE_FUNCTIONS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
+# These show settings or the catalog, bind SQL that is given as text, or hold the process up.
+_FORBIDDEN_FUNCTIONS = re.compile(
+    r"current_setting|getenv|getvariable|json_serialize_plan|json_execute.*|write_log|sleep_ms|nextval|pg_.*|format_type|"
+    r"get_block_size"
+)
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 30
+    memory_mb: int = 2000
+    rows: int = 10_000
+    result_mb: int = 64
+
+
+@dataclass(frozen=True)
+class GuardedResult:
+    frame: "pl.DataFrame"
+    is_truncated: bool
+
+
+class Guard:
+    """Owns a masked database and locks it. Locking alone would still let `COPY` overwrite a segment."""
+
+    def __init__(self, database: Database, limits: Limits) -> None:
+        self._database, self.limits = database, limits
+        database.connection.execute(f"""
+            set memory_limit = '{limits.memory_mb}MB';
+            set temp_directory = '';
+            set allowed_directories = {literal(database.folders)};
+            set enable_external_access = false;
+            set lock_configuration = true;
+        """)
+        built_in = database.connection.execute("select lower(view_name) from duckdb_views() where internal").fetchall()
+        self._built_in_views = {name for (name,) in built_in}
+
+    def select(self, query: str) -> GuardedResult:
+        """Run exactly one SELECT over the public tables, within the limits."""
+        import polars as pl
+        import pyarrow as pa
+
+        connection = self._database.connection
+        with explained(query):
+            tables = self._tables_read_by(query)
+            self._database.refresh()
+            self._database.define(tables)
+            timer = Timer(self.limits.seconds, connection.interrupt)
+            timer.start()
+            try:
+                reader = connection.sql(query).limit(self.limits.rows + 1).to_arrow_reader(512)
+                batches, size = [], 0
+                for batch in reader:
+                    batches.append(batch)
+                    if (size := size + batch.nbytes) > self.limits.result_mb * 10**6:
+                        raise WorkbenchError(
+                            f"The result is over {self.limits.result_mb} MB. Select fewer rows, or left(text, 200)."
+                        )
+            except (duckdb.Error, OSError) as error:
+                # An error that comes while rows are fetched arrives through Arrow, as an OSError.
+                if timer.finished.is_set():
+                    raise WorkbenchError(f"The query was stopped after {self.limits.seconds:g} s. Narrow it.") from None
+                if "Out of Memory" in str(error):
+                    raise WorkbenchError(f"The query needs over {self.limits.memory_mb} MB. Narrow it.") from None
+                raise duckdb.Error(str(error)) if isinstance(error, OSError) else error from None
+            finally:
+                timer.cancel()
+        frame = pl.DataFrame(connection.from_arrow(pa.Table.from_batches(batches, reader.schema)).pl())
+        return GuardedResult(frame.head(self.limits.rows), frame.height > self.limits.rows)
+
+    def _tables_read_by(self, query: str) -> list[str]:
+        """Check a query by DuckDB's own parse of it."""
+        if len(query) > MAX_QUERY_CHARACTERS or "\0" in query:
+            raise UsageError(f"A query must be text of at most {MAX_QUERY_CHARACTERS:,} characters.")
+        ((serialized,),) = self._database.connection.execute(f"select json_serialize_sql({literal(query)})").fetchall()
+        try:
+            parsed = json.loads(serialized)
+        except RecursionError:
+            raise UsageError("The query is nested too deeply.") from None
+        if parsed.get("error_type") == "parser":
+            raise UsageError(parsed["error_message"])
+        if parsed["error"] or len(parsed["statements"]) != 1:
+            raise UsageError("Only a single SELECT can run here. `workbench sql` runs any statement.")
+
+        nodes = list(_nodes(parsed))
+        steps = {entry["key"].lower() for node in nodes for entry in node.get("cte_map", {}).get("map", [])}
+        for step in steps:
+            # Where such a name is out of scope, DuckDB would take it for a file or one of its own views.
+            if not re.fullmatch(r"\w+", step) or step in self._built_in_views:
+                raise UsageError(f'A step cannot be named "{step}". Use a plain word.')
+        tables = []
+        for node in nodes:
+            if node.get("type") == "BASE_TABLE":
+                name = ".".join(filter(None, [node["catalog_name"], node["schema_name"], node["table_name"]]))
+                if (table := name.lower().removeprefix("main.")) in PUBLIC_TABLES:
+                    tables.append(table)
+                elif name.lower() not in steps:
+                    raise no_such_table(name)
+            elif node.get("type") == "TABLE_FUNCTION":
+                if (function := node["function"].get("function_name", "").lower()) not in _TABLE_FUNCTIONS:
+                    raise UsageError(f"{function}() cannot be used here. Queries read Workbench's tables only.")
+            elif node.get("type") == "SHOW_REF" and not node.get("query"):
+                raise UsageError(f"Only DESCRIBE of a table can run here. The tables are: {', '.join(PUBLIC_TABLES)}.")
+            elif _FORBIDDEN_FUNCTIONS.fullmatch(function := str(node.get("function_name")).lower()):
+                raise UsageError(f"{function}() cannot be used here.")
+        return tables
+
+
+def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict):
+            yield node
+            pending += node.values()
+        elif isinstance(node, list):
+            pending += node

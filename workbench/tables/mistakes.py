@@ -1,0 +1,37 @@
+"""Turn DuckDB's errors into one line that says what to do."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.tables.schema import PUBLIC_TABLES, describe
+
+_MISTYPED = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException, duckdb.ConversionException)
+
+
+def no_such_table(name: str) -> UsageError:
+    return UsageError(f'There is no table "{name}". {suggestion(name, PUBLIC_TABLES, "The tables are")}')
+
+
+@contextmanager
+def explained(query: str = "") -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        message = re.sub(r"^\w+( \w+)? Error: ", "", str(error))
+        if table := re.match(r"Table with name (.+) does not exist", message):
+            raise no_such_table(table[1]) from None
+        if column := re.match(
+            r'Referenced column "?(.+?)"? (?:was )?not found|Table ".*" does not have a column named "(.+?)"', message
+        ):
+            name = column[1] or column[2]
+            tables = [table for table in PUBLIC_TABLES if re.search(rf"(?i)\b(from|join)\s+{table}\b", query)]
+            if columns := [column for table in tables for column in describe(table).columns]:
+                hint = suggestion(name, columns)
+                hint = hint if hint.endswith("?") else f"List the columns with: describe {tables[0]}"
+                raise UsageError(f'There is no column "{name}". {hint}') from None
+        line = " ".join(re.split(r"\n\s*\n|\nLINE \d|\n\tCandidate functions", message)[0].split())
+        raise (UsageError if isinstance(error, _MISTYPED) else WorkbenchError)(line) from None
