@@ -47,7 +47,7 @@ select
     web_searches,
     tier,
     region,
-    cost_usd,
+    cast(cast(cost_microdollars as decimal(18, 0)) * 0.000001 as decimal(18, 6)) as cost_usd,
     cast(priced.reported_cost_usd as decimal(18, 6)) as reported_cost_usd,
     price_source,
     is_output_partial,

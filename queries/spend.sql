@@ -29,13 +29,13 @@ summed as (
         tier,
         price_source,
         count(*) as requests,
-        count(*) - count(cost_usd) as unpriced_requests,
+        count(*) - count(cost_microdollars) as unpriced_requests,
         cast(sum(cast(is_output_partial as integer)) as bigint) as partial_requests,
         cast(sum(input_tokens) as bigint) as input_tokens,
         cast(sum(output_tokens) as bigint) as output_tokens,
         cast(sum(cache_read_tokens) as bigint) as cache_read_tokens,
         cast(sum(cache_write_tokens) as bigint) as cache_write_tokens,
-        cast(sum(cost_usd) as decimal(18, 6)) as cost_usd
+        cast(cast(sum(cost_microdollars) as decimal(18, 0)) * 0.000001 as decimal(18, 6)) as cost_usd
     from staging.priced_requests
     group by quarter_hour, session_id, branch, model, tier, price_source
 )

@@ -47,8 +47,8 @@ class PriceRule(Struct, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         for name in ("input", "output", "cache_read", "cache_write", "cache_write_1h"):
-            if (rate := getattr(self, name)) is not None and not (rate.is_finite() and 0 <= rate < 10**6):
-                raise ValueError(f"`{name}` must be dollars per million tokens, from 0 to 999999")
+            if (rate := getattr(self, name)) is not None and not (rate.is_finite() and 0 <= rate <= 1000):
+                raise ValueError(f"`{name}` must be dollars per million tokens, from 0 to 1000")
         if self.valid_from and self.valid_to and self.valid_from > self.valid_to:
             raise ValueError("`valid_from` is after `valid_to`")
 

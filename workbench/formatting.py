@@ -1,7 +1,7 @@
 """Numbers and text as people read them, the same in a terminal and on a page."""
 
 import re
-from datetime import datetime
+from datetime import date, datetime
 from decimal import ROUND_HALF_UP, Decimal
 
 from workbench.config import Currency
@@ -69,3 +69,13 @@ def csv_text(columns: list[str], rows: list[tuple[object, ...]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(map(cell, row) for row in [columns, *rows])
     return text.getvalue()
+
+
+def short_date(day: date) -> str:
+    return f"{day:%b} {day.day}, {day.year}"
+
+
+def date_span(first: date, last: date) -> str:
+    if first == last:
+        return short_date(last)
+    return f"{f'{first:%b} {first.day}' if first.year == last.year else short_date(first)} – {short_date(last)}"

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from workbench import magic
 from workbench.archive.catalog import Catalog
 from workbench.archive.sync import Progress, SyncReport, count_expiring, sync_layer
@@ -47,7 +49,8 @@ def open(  # noqa: A001
     """
     config = load_config(workbench_home())
     stores = [stores] if isinstance(stores, str | Path) else stores
-    history = History(choose_scope(config, demo=demo, stores=stores, path=path), config, tz=tz, reveal=reveal)
+    scope = choose_scope(config, demo=demo, stores=stores, path=path)
+    history = History(replace(scope, zone=tz or scope.zone), config, reveal=reveal)
     if sync and not history.scope.is_synced_elsewhere:
         history.sync()
     magic.register(history)
@@ -57,11 +60,11 @@ def open(  # noqa: A001
 class History:
     """Everything that the agents have done, as tables. Each query sees what has been archived by then."""
 
-    def __init__(self, scope: Scope, config: Config, *, tz: str | None = None, reveal: bool = False) -> None:
+    def __init__(self, scope: Scope, config: Config, *, reveal: bool = False) -> None:
         self.scope, self.config = scope, config
         self.catalog = Catalog(Path(scope.archive))
         self.price_book = PriceBook(workbench_home(), config.prices, self.catalog.folder / "cache")
-        self._zone = parse_zone(zone) if (zone := tz or config.timezone) else None
+        self._zone = parse_zone(zone) if (zone := scope.zone or config.timezone) else None
         self._reveal = reveal
 
     def __repr__(self) -> str:

@@ -23,6 +23,7 @@ class Scope(msgspec.Struct, frozen=True):
     is_demo: bool = False
     is_disposable: bool = False
     is_synced_elsewhere: bool = False
+    zone: str | None = None  # One that the user asked for, in place of their usual one.
 
     def environment(self, *, is_synced_elsewhere: bool) -> dict[str, str]:
         """Variables under which `workbench.open()` in a child process, such as a kernel, opens this history."""

@@ -3,38 +3,41 @@ with recursive
 
 -- A Codex fork begins with a copy of its parent's token counters, under new times.
 lineage as (
-    select session_id, coalesce(ancestor_session_id, session_id) as family, 1 as depth
+    select session_id, ancestor_session_id as family, 1 as depth
     from staging.session_facts
     where ancestor_session_id is not null
-        or session_id in (select ancestor_session_id from staging.session_facts)
     union all
     select lineage.session_id, facts.ancestor_session_id, lineage.depth + 1
     from lineage
     join staging.session_facts as facts on facts.session_id = lineage.family
-    where facts.ancestor_session_id is not null and lineage.depth < 64
+    where facts.ancestor_session_id != facts.session_id and lineage.depth < 64
 ),
 
-families as (
+descendants as (
     select session_id, arg_max(family, depth) as family
     from lineage
     group by session_id
 ),
 
+families as (
+    select session_id, family, started_at
+    from (select session_id, family from descendants union select family, family from descendants)
+    join staging.session_facts using (session_id)
+),
+
 counters as (
     select
-        requests.request_id,
-        requests.source_path,
-        requests.line,
-        requests.may_be_inherited,
-        requests.counter_fingerprint,
-        requests.counter_turn_id,
-        coalesce(families.family, session_id) as family,
-        (facts.started_at, session_id, requests.requested_at) as creation_order
+        request_id,
+        source_path,
+        line,
+        may_be_inherited,
+        counter_fingerprint,
+        counter_turn_id,
+        family,
+        (started_at, session_id, requested_at) as creation_order
     from archived.requests
-    join staging.session_facts as facts using (session_id)
-    left join families using (session_id)
-    where requests.counter_fingerprint is not null
-        and (families.family is not null or session_id in (select session_id from archived.requests where may_be_inherited))
+    join families using (session_id)
+    where counter_fingerprint is not null
 ),
 
 compared as (

@@ -4,17 +4,18 @@ with recursive
 latest_per_file as (
     select *
     from archived.threads
-    qualify row_id = max(row_id) over (partition by session_id, source_path)
+    qualify row_number() over (partition by session_id, source_path order by row_id desc) = 1
 ),
 
+-- The file in which a session began describes it.
 threads as (
     select
-        session_id, agent, root, account, parent_session_id, forked_from_session_id, ancestor_session_id,
-        cwd, repository, branch, agent_version, started_at,
-        max(ended_at) over (partition by session_id) as ended_at,
-        max(reported_cost_usd) over (partition by session_id) as reported_cost_usd
+        unnest(arg_min(latest_per_file, (started_at, source_path))),
+        max(ended_at) as last_logged_at,
+        max(reported_cost_usd) as last_reported_cost_usd,
+        arg_min(ancestor_session_id, (started_at, source_path)) as known_ancestor_id
     from latest_per_file
-    qualify row_number() over (partition by session_id order by started_at nulls last, source_path) = 1
+    group by session_id
 ),
 
 -- A subagent's spend belongs to the session that a person started, even one whose file is missing.
@@ -54,7 +55,8 @@ folders as (
             '.*[/\\]\.codex[/\\]worktrees[/\\][^/\\]+[/\\]([^/\\]+).*', '\1'
         ) as project_path,
         coalesce(nullif(regexp_extract(project_path, '[^/\\]+$'), ''), project_path) as name,
-        regexp_extract(project_path, '([^/\\]+[/\\])?[^/\\]*$') as longer_name
+        regexp_extract(project_path, '([^/\\]+[/\\])?[^/\\]*$') as longer_name,
+        nullif(project_path, name) as full_path
     from (select distinct folder from located where folder is not null)
 ),
 
@@ -64,18 +66,31 @@ projects as (
         folder,
         project_path,
         case
-            when count(distinct nullif(project_path, name)) over (partition by name) <= 1 then name
-            when count(distinct project_path) over (partition by longer_name) = 1 then longer_name
+            when project_path = name then name
+            when min(full_path) over (partition by name) = max(full_path) over (partition by name) then name
+            when min(full_path) over (partition by longer_name) = max(full_path) over (partition by longer_name)
+                then longer_name
             else project_path
         end as project
     from folders
 )
 
 select
-    located.* exclude (account, root, repository, folder),
+    session_id,
+    parent_session_id,
+    root_session_id,
+    forked_from_session_id,
+    known_ancestor_id as ancestor_session_id,
+    agent,
+    agent_version,
     coalesce(accounts.account, located.account) as account,
-    projects.project,
-    projects.project_path
+    project,
+    project_path,
+    cwd,
+    branch,
+    started_at,
+    last_logged_at as ended_at,
+    last_reported_cost_usd as reported_cost_usd
 from located
 left join projects using (folder)
 left join given.accounts using (agent, root)

@@ -18,7 +18,7 @@ from workbench.readers.contract import Position
 from workbench.readers.records import Layer, Rows
 
 # Source bytes between two flushes. This bounds a worker's memory, however large a file is.
-_FLUSH_BYTES: dict[Layer, int] = {"usage": 128 * 2**20, "text": 16 * 2**20}
+_FLUSH_BYTES: dict[Layer, int] = {"usage": 160 * 2**20, "text": 16 * 2**20}
 
 
 class Job(NamedTuple):

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
+from msgspec import to_builtins
 from msgspec.structs import astuple
 
 from workbench.archive.catalog import Segment
@@ -22,8 +24,6 @@ TABLES: dict[Layer, tuple[str, ...]] = {
 
 _SQL_TYPES = {int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN", datetime: "TIMESTAMPTZ"}
 _REPETITIVE = ("session_id", "model", "branch", "kind", "name", "source_path")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 @cache
@@ -75,11 +75,16 @@ class SegmentWriter:
             if records := getattr(self.rows, table):
                 row_ids = range(self._next_row_id, self._next_row_id + len(records))
                 self._next_row_id = row_ids.stop
-                columns = [*zip(*map(astuple, records), strict=True), row_ids, *zip(*origins, strict=True)]
+                columns = [*_transposed(list(map(astuple, records))), row_ids, *_transposed(origins)]
                 with new_segment(self._archive, self._layer, table, self._job_number, self.segments) as draft:
                     _write_parquet(draft, columns_of(table), columns)
                 records.clear()
                 origins.clear()
+
+
+def _transposed(rows: list[tuple[Any, ...]]) -> list[list[Any]]:
+    values, width = list(chain.from_iterable(rows)), len(rows[0])
+    return [values[column::width] for column in range(width)]
 
 
 def _write_parquet(path: Path, types: dict[str, str], columns: Sequence[Sequence[Any]]) -> None:
@@ -98,12 +103,12 @@ def _write_parquet(path: Path, types: dict[str, str], columns: Sequence[Sequence
         if kind in plain:
             arrays[name] = Array(values, plain[kind])
         else:
-            microseconds = [time and (time - _EPOCH) // _MICROSECOND for time in values]
-            arrays[name] = Array(microseconds, DataType.int64()).cast(DataType.timestamp("us", tz="UTC"))
+            arrays[name] = Array(to_builtins(values), DataType.string()).cast(DataType.timestamp("us", tz="UTC"))
     write_parquet(
         Table.from_pydict(arrays),
         path,
-        compression="zstd(1)",
+        compression="zstd(2)",
+        data_page_size_limit=8 * 2**20,
         dictionary_enabled=False,
         column_dictionary_enabled={name: True for name in _REPETITIVE if name in types},
         skip_arrow_metadata=True,

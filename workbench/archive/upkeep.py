@@ -13,7 +13,7 @@ MERGE_COUNT = 24
 GRACE_SECONDS = 3600  # A query that began before a merge still reads the old segments.
 
 # Segments merge only with others of their size, so that no row is rewritten more than a few times.
-_SIZE_CLASSES = list(pairwise([0, 2**15, 2**18, 2**20]))
+_SIZE_CLASSES = list(pairwise([0, 2**15, 2**18]))
 # Each sync of a growing file describes its sessions anew.
 _LATEST_THREADS = "qualify row_id = max(row_id) over (partition by session_id, source_path)"
 

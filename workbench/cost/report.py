@@ -24,12 +24,12 @@ def parse_dimensions(by: str | Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def with_selection(query: str, selection: Selection) -> str:
+def with_selection(query: str, selection: Selection, derived: Sequence[str] = ()) -> str:
     """Define `selected` and `previous` for a query that reads them."""
     previous = selection.previous()
     definitions = {
-        "selected": selection.sql(),
-        "previous": previous.sql() if previous else "select * from selected where false",
+        "selected": selection.sql(derived),
+        "previous": previous.sql(derived) if previous else "select * from selected where false",
     }
     used = {name for name in definitions if re.search(rf"\b(from|join)\s+{name}\b", query, re.IGNORECASE)}
     if not used:

@@ -1,7 +1,7 @@
 """Which requests a report covers: a period in the user's zone, and filters."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo, available_timezones
@@ -58,18 +58,17 @@ class Selection:
             return None
         return replace(self, since=self.since - length, until=self.since - timedelta(days=1))
 
-    def sql(self) -> str:
-        """The rows of `spend` that are selected, each with its local `day` and its root `session`."""
+    def sql(self, derived: Sequence[str] = ()) -> str:
+        """The rows of `spend` that are selected, each with its local `day`, its root `session` and any `derived` columns."""
         conditions = [f"day {sign} {literal(day)}" for sign, day in ((">=", self.since), ("<=", self.until)) if day]
         conditions += [f"{name} = {literal(value)}" for name, value in self.filters.items()]
-        rows = (
-            "select *, root_session_id as session,\n"
-            f"    cast(started_at at time zone {literal(self.zone)} as date) as day\n"
-            "from spend"
+        return (
+            f"select {', '.join(['*', *derived])}\n"
+            "from (\n"
+            f"    select *, root_session_id as session, cast(started_at at time zone {literal(self.zone)} as date) as day\n"
+            "    from spend\n"
+            ")" + ("\nwhere " + "\n    and ".join(conditions) if conditions else "")
         )
-        if not conditions:
-            return rows
-        return "select * from (\n    " + rows.replace("\n", "\n    ") + "\n)\nwhere " + "\n    and ".join(conditions)
 
 
 def parse_zone(name: str) -> str:

@@ -16,7 +16,10 @@ MAX_LINE_BYTES = 256 * 2**20
 MAX_LISTED_PROBLEMS = 100
 _PIECE_BYTES = 2**18  # Small enough to stay in the processor's cache while it is split and decoded.
 
-Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+# Larger figures are damage, and would overflow a cost.
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
+RunningCount = Annotated[int, msgspec.Meta(ge=0, le=3 * 10**10)]
+SearchCount = Annotated[int, msgspec.Meta(ge=0, le=10**4)]
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=10**9)]
 Instant = Annotated[datetime, msgspec.Meta(tz=True)]
 Recogniser = Callable[[dict[str, object]], bool]

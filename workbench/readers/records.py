@@ -29,6 +29,8 @@ class TitleRank(IntEnum):
     GENERATED = 1
     LABEL = 2
     SUMMARY = 3
+    PROMPT = 4
+    OTHER_INPUT = 5
 
 
 class Thread(Struct, gc=False):

@@ -21,6 +21,7 @@ from workbench.readers.claude.lines import (
 )
 from workbench.readers.diffs import diff_counts, line_count, replacement_counts
 from workbench.readers.jsonl import Shape, decoder_of
+from workbench.readers.openings import offer_title
 from workbench.readers.records import Call, Edit, MessageKind, MessagePart, Result, Rows, Title, TitleRank
 
 _INJECTED = (
@@ -113,6 +114,7 @@ class TextParser(ClaudeParser):
     decoder = decoder_of(Line)
     open_calls: dict[str, OpenCall] = {}
     gateway_replies: dict[str, GatewayReply] = {}
+    title_ranks: dict[str, int] = {}
 
     def feed(self, lines: Iterable[tuple[int, Line]], rows: Rows) -> None:
         for number, line in lines:
@@ -177,6 +179,7 @@ class TextParser(ClaudeParser):
         if text := _text_of(blocks):
             part.kind, part.text = _classify(text, line)
             rows.parts.append(part)
+            offer_title(part, self.title_ranks, rows)
 
     def _take_result(self, part: MessagePart, line: Line, block: Block, rows: Rows) -> None:
         call = self.open_calls.pop(f"{part.session_id}:{block.tool_use_id}", None)

@@ -14,7 +14,7 @@ from workbench.readers.claude.lines import (
     gateway_request_id,
     has_unique_id,
 )
-from workbench.readers.jsonl import Count, Dollars, Shape, decoder_of
+from workbench.readers.jsonl import Count, Dollars, SearchCount, Shape, decoder_of
 from workbench.readers.records import Request, Rows, Thread
 from workbench.readers.worktrees import repository_of
 
@@ -30,7 +30,7 @@ class CacheSplit(Shape):
 
 
 class ServerTools(Shape):
-    web_search_requests: Count | None = None
+    web_search_requests: SearchCount | None = None
 
 
 class Usage(InputCounts):
@@ -52,7 +52,7 @@ class Message(Shape):
 
 
 class ToolResult(Shape, rename="camel"):
-    search_count: Count | None = None
+    search_count: SearchCount | None = None
 
 
 class Progress(Shape, rename="camel"):
@@ -81,30 +81,53 @@ class UsageParser(ClaudeParser):
     threads: dict[str, OpenThread] = {}
 
     def feed(self, lines: Iterable[tuple[int, Line]], rows: Rows) -> None:
-        thread = None
-        session_id = agent_id = is_sidechain = None
+        # This loop sees every line of every transcript, so it calls nothing for the usual ones.
+        thread = session_id = agent_id = is_sidechain = is_described = None
+        reply: tuple[OpenThread, int, Line, Message, Usage] | None = None
         for number, line in lines:
             kind = line.type
-            if kind != "assistant" and kind != "user" and not self._take_other(number, line, rows):
-                continue
-            # Nearly every line belongs to the same thread as the one before it.
+            if kind != "assistant" and kind != "user":
+                if reply:
+                    _take_reply(*reply, rows)
+                    reply = None
+                if not self._take_other(number, line, rows):
+                    continue
             if (
                 thread is None
+                or not is_described
                 or line.session_id != session_id
                 or line.is_sidechain is not is_sidechain
                 or (is_sidechain and (line.agent_id != agent_id or not agent_id))
             ):
                 thread = self._thread_of(line)
+                is_described = _describe(thread.facts, line)
                 session_id, agent_id, is_sidechain = line.session_id, line.agent_id, line.is_sidechain
-            facts = thread.facts
-            if facts.cwd is None or facts.started_at is None:
-                _describe(facts, line)
-            if (now := line.timestamp) and facts.ended_at and now > facts.ended_at:
-                facts.ended_at = now
-            if kind == "assistant":
-                _take_reply(thread, number, line, rows)
-            elif type(result := line.tool_use_result) is ToolResult and result.search_count:
-                _take_searches(thread, line.uuid, result.search_count)
+            line.timestamp = thread.facts.ended_at = line.timestamp or thread.facts.ended_at
+
+            if kind != "assistant":
+                if (result := line.tool_use_result) and type(result) is ToolResult and result.search_count:
+                    if reply:
+                        _take_reply(*reply, rows)
+                        reply = None
+                    _take_searches(thread, line.uuid, result.search_count)
+            elif (message := line.message) and (usage := message.usage):
+                if reply:
+                    # A line that the next one of the same request outdoes adds nothing but its time.
+                    last_thread, _, last_line, last_message, last_usage = reply
+                    if (
+                        message.id == last_message.id
+                        and line.request_id == last_line.request_id
+                        and line.request_id
+                        and thread is last_thread
+                        and (usage.output_tokens or 0) >= (last_usage.output_tokens or 10**12)
+                        and not last_usage.iterations
+                    ):
+                        line.timestamp = last_line.timestamp
+                    else:
+                        _take_reply(*reply, rows)
+                reply = thread, number, line, message, usage
+        if reply:
+            _take_reply(*reply, rows)
 
     def finish(self, rows: Rows) -> None:
         for thread in self.threads.values():
@@ -131,12 +154,13 @@ class UsageParser(ClaudeParser):
         return bool(line.uuid and line.session_id)
 
 
-def _describe(facts: Thread, line: Line) -> None:
-    if facts.started_at is None:
-        facts.started_at = facts.ended_at = line.timestamp
+def _describe(facts: Thread, line: Line) -> bool:
+    """Fill in what is still unknown of a thread, and say whether all is known now."""
+    facts.started_at = facts.started_at or line.timestamp
     if facts.cwd is None and line.cwd:
         facts.cwd, facts.repository = line.cwd, repository_of(line.cwd)
         facts.branch, facts.agent_version = line.git_branch or None, line.version
+    return bool(facts.started_at and facts.cwd)
 
 
 def _take_searches(thread: OpenThread, result_uuid: str | None, count: int) -> None:
@@ -145,10 +169,9 @@ def _take_searches(thread: OpenThread, result_uuid: str | None, count: int) -> N
         thread.request.tool_searches += count
 
 
-def _take_reply(thread: OpenThread, number: int, line: Line, rows: Rows) -> None:
+def _take_reply(thread: OpenThread, number: int, line: Line, message: Message, usage: Usage, rows: Rows) -> None:
     """A reply is logged once per content block, with a growing output count. Keep the fullest."""
-    message = line.message
-    if message is None or (usage := message.usage) is None or message.model == SYNTHETIC_MODEL:
+    if message.model == SYNTHETIC_MODEL:
         return
     output = usage.output_tokens or 0
     written = usage.cache_creation_input_tokens or 0
@@ -158,13 +181,13 @@ def _take_reply(thread: OpenThread, number: int, line: Line, rows: Rows) -> None
         request_id,
         thread.facts.session_id,
         number,
-        line.timestamp or thread.facts.ended_at,
+        line.timestamp,
         message.model or None,
         usage.input_tokens or 0,
         output,
         usage.cache_read_input_tokens or 0,
         written,
-        min(usage.cache_creation.ephemeral_1h_input_tokens or 0, written) if usage.cache_creation else 0,
+        usage.cache_creation.ephemeral_1h_input_tokens or 0 if usage.cache_creation else 0,
         line.git_branch or None,
         "fast" if usage.speed == "fast" else None,
         "us" if usage.inference_geo == "us" else None,
@@ -191,7 +214,6 @@ def _take_reply(thread: OpenThread, number: int, line: Line, rows: Rows) -> None
         request.requested_at = earlier.requested_at or request.requested_at
         request.tool_searches = earlier.tool_searches
         request.line_fingerprint = earlier.line_fingerprint
-        request.copy_rank = earlier.copy_rank
         thread.request = request
 
 
@@ -199,8 +221,6 @@ def _advisor_requests(reply: Request, iterations: list[Usage]) -> list[Request]:
     """Advisor calls are billed under their own model, and are not in the reply's counts."""
     requests = []
     for index, usage in enumerate(step for step in iterations if step.type == "advisor_message"):
-        written = usage.cache_creation_input_tokens or 0
-        for_an_hour = usage.cache_creation.ephemeral_1h_input_tokens or 0 if usage.cache_creation else 0
         requests.append(
             Request(
                 f"{reply.request_id}:advisor-{index + 1}",
@@ -211,8 +231,8 @@ def _advisor_requests(reply: Request, iterations: list[Usage]) -> list[Request]:
                 usage.input_tokens or 0,
                 usage.output_tokens or 0,
                 usage.cache_read_input_tokens or 0,
-                written,
-                min(for_an_hour, written),
+                usage.cache_creation_input_tokens or 0,
+                usage.cache_creation.ephemeral_1h_input_tokens or 0 if usage.cache_creation else 0,
                 reply.branch,
                 region=reply.region,
                 copy_rank=reply.copy_rank,

@@ -48,9 +48,9 @@ class RolloutParser(LineParser):
             self.session_id = session_of(meta.id) or self.session_id
             self.own_history_start = meta.subagent_history_start_ordinal or 0
         base = meta.history_base.thread_id if meta.history_base else None
-        ancestor = session_of(meta.forked_from_id or parent_of(meta) or base or meta.id)
-        if ancestor != self.session_id and (is_own or session_of(meta.id) != self.session_id):
-            self.ancestor_id = ancestor or self.ancestor_id
+        named = meta.forked_from_id or parent_of(meta) or base
+        if is_own or session_of(meta.id) != self.session_id:
+            self.ancestor_id = session_of(named if is_own else named or meta.id) or self.ancestor_id
         return is_own
 
 

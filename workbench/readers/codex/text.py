@@ -11,6 +11,7 @@ import xxhash
 from workbench.readers.codex import edits
 from workbench.readers.codex.lines import Payload, RolloutParser, session_of
 from workbench.readers.jsonl import Instant, Shape, decoder_of
+from workbench.readers.openings import offer_title
 from workbench.readers.records import Call, Edit, MessageKind, MessagePart, Result, Rows
 
 _INJECTED = re.compile(
@@ -66,6 +67,7 @@ class TextParser(RolloutParser):
     is_subagent: bool = False
     reply_id: str | None = None
     seen_in_turn: dict[str, int] = {}
+    title_ranks: dict[str, int] = {}
     last_injected: tuple[str, str, int] | None = None  # Its text's hash, its id and its line.
 
     def feed(self, lines: Iterable[tuple[int, Line]], rows: Rows) -> None:
@@ -111,6 +113,7 @@ class TextParser(RolloutParser):
             part_id, self.reply_id or part_id, self.session_id, number, self.now, kind, text, thinking, model
         )
         rows.parts.append(part)
+        offer_title(part, self.title_ranks, rows)
         return part_id
 
     def _take_item(self, number: int, item: Item, rows: Rows) -> None:

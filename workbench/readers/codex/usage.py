@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import UNSET, UnsetType
 
 from workbench.readers.codex.lines import Git, Payload, RolloutParser, parent_of, session_of
-from workbench.readers.jsonl import Count, Instant, Shape, decoder_of
+from workbench.readers.jsonl import Count, Instant, RunningCount, Shape, decoder_of
 from workbench.readers.records import Request, Rows, Thread
 from workbench.readers.worktrees import repository_of
 
@@ -35,8 +35,13 @@ class Usage(Shape):
         )
 
 
+class Total(Usage):
+    input_tokens: RunningCount | None = None
+    cached_input_tokens: RunningCount | None = None
+
+
 class Counters(Shape):
-    total_token_usage: Usage | None = None
+    total_token_usage: Total | None = None
     last_token_usage: Usage | None = None
 
 
@@ -76,11 +81,11 @@ class UsageParser(RolloutParser):
         for number, line in lines:
             self.now = line.timestamp or self.now
             kind, payload = line.type, line.payload
+            if kind == "response_item":
+                continue
             if payload is None:
                 if kind is None and line.id and not self.has_header:
                     self._take_meta(Payload(id=line.id, git=line.git))
-            elif kind == "response_item":
-                continue
             elif kind == "event_msg":
                 self._take_event(number, payload, rows)
             elif kind == "turn_context":
@@ -155,9 +160,8 @@ class UsageParser(RolloutParser):
             return
         if last == _NOTHING:
             return
-        fingerprint = "{:x}.{:x}.{:x}.{:x}.{:x}.{:x}".format(
-            *(total or _NOTHING)[:2], (total or last)[3], *last[:2], last[3]
-        )
+        running = total or last
+        fingerprint = f"{running[0]}.{running[1]}.{running[3]}.{last[0]}.{last[1]}.{last[3]}"
         # Beside usage records a counter bills nothing, but still shows which of a fork's counters are copies.
         billed = _NOTHING if self.has_usage_records else last
         request = self._request(f"{self.session_id}:{self._milliseconds()}:{fingerprint}", number, billed)

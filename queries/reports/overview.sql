@@ -1,0 +1,21 @@
+-- One row: the extent of the selected requests, and the values to filter by, with repeats, in order of first use.
+with
+
+firsts as (
+    select agent, account, model, project, branch, min(day) as first_day, max(day) as last_day,
+        sum(requests) as requests, sum(cost_usd) as cost_usd
+    from selected
+    group by agent, account, model, project, branch
+)
+
+select
+    min(first_day) as first_day,
+    max(last_day) as last_day,
+    cast(sum(requests) as bigint) as requests,
+    sum(cost_usd) as cost_usd,
+    list(agent order by first_day, agent) filter (agent is not null) as agents,
+    list(model order by first_day, model) filter (model is not null) as models,
+    list(project order by first_day, project) filter (project is not null) as projects,
+    list(account) filter (account is not null) as accounts,
+    list(branch) filter (branch is not null) as branches
+from firsts

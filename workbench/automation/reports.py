@@ -1,0 +1,165 @@
+"""Run a notebook and save it as one self-contained file."""
+
+import os
+import shutil
+import subprocess
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from html import escape
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import nbformat
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, DeadKernelError
+from nbconvert.filters import markdown2html_mistune
+
+from workbench.assets import style_sheet
+from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.files import replacing
+from workbench.kernels import KERNEL_ARGUMENTS, OwnPython, kernel_config, kernel_environment
+from workbench.notebook_files import GUIDE_TAG, PAGES, set_parameters, shipped_notebook
+from workbench.scope import Scope
+
+_BROWSERS = (
+    "chromium", "chromium-browser", "google-chrome", "microsoft-edge",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
+    r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
+)  # fmt: skip
+_DOCUMENT = """<!doctype html>
+<html lang="en" class="wb-page">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<title>{title}</title>
+</head>
+<body><main class="wb-cells">{cells}</main></body>
+</html>
+"""
+
+
+class Report:
+    """Checks its arguments when it is made, so that a mistake shows before any long work."""
+
+    def __init__(self, name: str, out: Path, parameters: Mapping[str, str]) -> None:
+        self._source, self._out = _find(name), out.expanduser().absolute()
+        writers: dict[str, Callable[[], bytes]] = {
+            ".html": lambda: self._html().encode(),
+            ".md": lambda: self._markdown().encode(),
+            ".pdf": self._pdf,
+            ".ipynb": lambda: nbformat.writes(self._notebook).encode(),
+        }
+        if (suffix := out.suffix.lower()) not in writers:
+            raise UsageError(f'Cannot tell the format of "{out.name}". End the name with {", ".join(writers)}.')
+        if self._out.resolve() == self._source.resolve():
+            raise UsageError(f"{out} is the notebook itself. Choose another name for the report.")
+        self._render = writers[suffix]
+        self._browser = next(filter(None, map(shutil.which, _BROWSERS)), None)
+        if suffix == ".pdf" and not self._browser:
+            raise WorkbenchError(
+                "A PDF is printed by Chrome, Chromium or Edge. Install one, or write .html and print that."
+            )
+        try:
+            self._notebook = nbformat.read(self._source, as_version=4)
+            set_parameters(self._notebook, parameters)
+        except UsageError:
+            raise
+        except (ValueError, AttributeError, SyntaxError, nbformat.ValidationError) as error:
+            raise WorkbenchError(f"{self._source} is not a notebook that can be run: {error}") from None
+
+    def write(self, scope: Scope) -> None:
+        self._execute(scope)
+        content = self._render()
+        with replacing(self._out) as draft:
+            draft.write_bytes(content)
+
+    def _execute(self, scope: Scope) -> None:
+        with TemporaryDirectory(prefix="workbench-") as name:
+            folder = Path(name)
+            manager = AsyncKernelManager(
+                kernel_spec_manager=OwnPython(),
+                config=kernel_config(folder),
+                connection_file=str(folder / "kernel.json"),
+            )
+            client = NotebookClient(self._notebook, km=manager, extra_arguments=KERNEL_ARGUMENTS, record_timing=False)
+            environment = kernel_environment(folder, scope.environment(is_synced_elsewhere=True))
+            try:
+                client.execute(env=environment, cwd=self._source.parent, cleanup_kc=True)
+            except CellExecutionError as error:
+                if error.ename == UsageError.__name__:
+                    raise UsageError(error.evalue) from None
+                raise WorkbenchError(f"{self._source.name} failed with {error.ename}: {error.evalue}") from None
+            except DeadKernelError:
+                raise WorkbenchError(f"The kernel died while it ran {self._source.name}.") from None
+
+    def _pieces(self) -> list[dict[str, Any]]:
+        """The prose and outputs that a report shows, each in the formats that it has."""
+        pieces = []
+        for cell in self._notebook.cells:
+            if cell.cell_type == "markdown" and GUIDE_TAG not in cell.metadata.get("tags", []):
+                pieces.append({"text/markdown": cell.source})
+            for output in cell.get("outputs", []):
+                if output.get("name") != "stderr":
+                    pieces.append(output.get("data") or {"text/plain": output.get("text", "")})
+        return pieces
+
+    def _html(self) -> str:
+        cells = "\n".join(f'<div class="wb-cell">{_as_html(piece)}</div>' for piece in self._pieces())
+        style = "" if style_sheet() in cells else f"<style>{style_sheet()}</style>"
+        return _DOCUMENT.format(title=escape(PAGES.get(self._source.stem, self._source.stem)), cells=style + cells)
+
+    def _markdown(self) -> str:
+        return "\n\n".join(map(_as_markdown, self._pieces())) + "\n"
+
+    def _pdf(self) -> bytes:
+        with TemporaryDirectory(prefix="workbench-") as name:
+            page, pdf = Path(name, "report.html"), Path(name, "report.pdf")
+            page.write_text(self._html(), encoding="utf-8")
+            command = [str(self._browser), "--headless", "--no-pdf-header-footer", "--disable-background-networking"]
+            command += (
+                ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+            )  # Chromium demands it of root.
+            command += [f"--user-data-dir={name}/profile", f"--print-to-pdf={pdf}", page.as_uri()]
+            printed = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+            if not pdf.exists():
+                raise WorkbenchError(f"{self._browser} could not print the report: {printed.stderr.strip()[-300:]}")
+            return pdf.read_bytes()
+
+
+def _find(name: str) -> Path:
+    if name.lower() in PAGES:
+        return shipped_notebook(name.lower())
+    if (path := Path(name).expanduser().absolute()).is_file():
+        return path
+    raise UsageError(f'There is no notebook "{name}". {suggestion(Path(name).stem, PAGES, "Give a path, or one of")}')
+
+
+def _image(piece: dict[str, Any]) -> str | None:
+    if "image/svg+xml" in piece:
+        return f"data:image/svg+xml;base64,{b64encode(piece['image/svg+xml'].encode()).decode()}"
+    return next(
+        (f"data:{kind};base64,{piece[kind].strip()}" for kind in ("image/png", "image/jpeg") if kind in piece), None
+    )
+
+
+def _as_html(piece: dict[str, Any]) -> str:
+    if image := _image(piece):
+        return f'<img alt="Figure" src="{escape(image)}">'
+    if "text/html" in piece:
+        return str(piece["text/html"])
+    if "text/markdown" in piece:
+        return f'<div class="wb-prose">{markdown2html_mistune(piece["text/markdown"])}</div>'
+    return f"<pre>{escape(piece.get('text/plain', ''))}</pre>"
+
+
+def _as_markdown(piece: dict[str, Any]) -> str:
+    if image := _image(piece):
+        return f"![Figure]({image})"
+    return str(
+        piece.get("text/markdown") or "\n".join(f"    {line}" for line in piece.get("text/plain", "").splitlines())
+    )

@@ -1,0 +1,8 @@
+"""Charts and widgets. They hold a selection and draw frames; the analysis is in the SQL that they are given."""
+
+from workbench.views import charts
+from workbench.views.explorer import Explorer
+from workbench.views.figures import Figure
+from workbench.views.filtered_page import FilteredPage
+
+__all__ = ["Explorer", "Figure", "FilteredPage", "charts"]

@@ -1,0 +1,142 @@
+"""Charts: each is a function from a frame to an Altair chart, which you can go on editing."""
+
+import json
+import sys
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+import polars as pl
+
+from workbench.formatting import date_span, symbol
+from workbench.views.panel import Content
+from workbench.views.rendering import markdown_text, render
+from workbench.views.theme import CHART_CONFIG, OTHER, PALETTE, Look
+
+# jsonschema spends 0.8 s on importing a grammar for IRIs, which Altair never checks.
+_is_hidden = sys.modules.setdefault("rfc3987_syntax", None) is None  # type: ignore[arg-type]
+import altair as alt  # noqa: E402
+from altair.utils.schemapi import debug_mode  # noqa: E402
+
+if _is_hidden:
+    del sys.modules["rfc3987_syntax"]
+
+MAX_SERIES = 8
+MAX_BARS = 400
+_MAX_CATEGORIES = 20
+_AXIS_FORMATS = {"day": "%b %-d", "week": "%b %-d, %Y", "month": "%b %Y", "year": "%Y"}
+
+
+def spend_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
+    """Stacked bars of `cost_usd` by `period` and `series`. The smallest series are drawn as one."""
+    frame = frame.with_columns(pl.col("series").cast(pl.String).fill_null("unknown")).drop_nulls(["period", "cost_usd"])
+    ranked = (
+        frame.group_by("series").agg(pl.col("cost_usd").sum()).sort(["cost_usd", "series"], descending=True)["series"]
+    )
+    names = ranked.to_list() if len(ranked) <= MAX_SERIES + 1 else ranked.head(MAX_SERIES).to_list()
+    rest = f"{len(ranked) - len(names)} others"
+    folded = frame.group_by("period", pl.when(pl.col("series").is_in(names)).then("series").otherwise(pl.lit(rest)))
+    known = look.colours.get(look.series, {})
+    colours = {name: known.get(name, OTHER if known else PALETTE[index]) for index, name in enumerate(names)}
+    colours |= {rest: OTHER} if len(names) < len(ranked) else {}
+    order, periods = list(colours), look.periods()
+    marks = [
+        _mark(period, periods, {look.series: series} if series in known else {})
+        | {
+            "series": series,
+            "order": order.index(series),
+            "amount": float(usd * (look.currency.per_usd or 1)),
+            "cost": look.text("cost_usd", usd),
+        }
+        for period, series, usd in folded.agg(pl.col("cost_usd").sum().cast(pl.Decimal(18, 6)))
+        .sort("period", "series")
+        .rows()
+    ]
+    legend = [[name, colour, {look.series: name} if name in known else None] for name, colour in colours.items()]
+    axis = alt.Axis(
+        labelExpr=f"{json.dumps(symbol(look.currency))} + format(datum.value, datum.value % 1 ? ',.2~f' : ',')"
+    )
+    chart: alt.Chart = _bars_over_time(marks, look, height=280).encode(
+        y=alt.Y("amount:Q", title=f"{look.currency.code} per {look.bucket}", axis=axis),
+        color=alt.Color("series:N", scale=alt.Scale(domain=order, range=list(colours.values())), legend=None),
+        order=alt.Order("order:Q"),
+        tooltip=[
+            alt.Tooltip("when:N", title=look.bucket.capitalize()),
+            alt.Tooltip("series:N", title=look.series.capitalize()),
+            alt.Tooltip("cost:N", title="Cost"),
+        ],
+    )
+    return chart.properties(usermeta={"legend": legend})
+
+
+def share_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
+    """Bars of `share`, from 0 to 1, by `period`."""
+    periods = look.periods()
+    rows = frame.select("period", "share").drop_nulls().rows()
+    marks = [_mark(period, periods, {}) | {"share": float(share)} for period, share in rows]
+    chart: alt.Chart = _bars_over_time(marks, look, height=250).encode(
+        y=alt.Y("share:Q", title="Share of prompt tokens", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%")),
+        tooltip=[
+            alt.Tooltip("when:N", title=look.bucket.capitalize()),
+            alt.Tooltip("share:Q", title="Share", format=".1%"),
+        ],
+    )
+    return chart
+
+
+def quick_chart(frame: pl.DataFrame, x: str, y: str) -> tuple[alt.Chart, bool]:
+    """Bars of the sum of `y` for each `x`, and whether some had to be left out."""
+    is_ordered = frame[x].dtype.is_temporal() or frame[x].dtype.is_numeric()
+    label = pl.col(x) if is_ordered else pl.Series([str(value) for value in frame[x].to_list()])
+    summed = frame.select(label.alias("x"), pl.col(y).cast(pl.Float64).alias("y")).group_by("x").agg(pl.col("y").sum())
+    summed = summed.filter(pl.col("y").is_finite())
+    shown = (
+        summed.sort("x").head(MAX_BARS)
+        if is_ordered
+        else summed.sort(["y", "x"], descending=True).head(_MAX_CATEGORIES)
+    )
+    marks = [{"x": str(name)[:200], "y": size} for name, size in shown.rows()]
+    chart = alt.Chart({"values": marks}).mark_bar(cornerRadiusEnd=2)
+    tooltip = [alt.Tooltip("x:N", title=x), alt.Tooltip("y:Q", title=y, format=",.6~f")]
+    sizes = alt.Axis(
+        labelExpr="abs(datum.value) < 1000 ? datum.label : replace(format(datum.value, '~s'), 'G', 'B')", grid=True
+    )
+    if is_ordered:
+        labels = alt.Axis(labelAngle=0, labelOverlap=True, labelSeparation=16)
+        chart = chart.encode(
+            alt.X("x:O", title=x, sort=None, axis=labels), alt.Y("y:Q", title=y, axis=sizes), tooltip=tooltip
+        )
+    else:
+        names = alt.Y("x:N", title=None, sort=None, axis=alt.Axis(labelLimit=170), scale=alt.Scale(paddingInner=0.25))
+        chart = chart.encode(alt.X("y:Q", title=y, axis=sizes), names, tooltip=tooltip)
+    return chart.properties(height=280 if is_ordered else 50 + 26 * len(marks)), shown.height < summed.height
+
+
+def content(draw: Callable[[], Any]) -> Content:
+    """A chart in the page's theme, as wide as its panel."""
+    with debug_mode(False):  # Checking each part against the schema would take most of a redraw.
+        spec = draw().to_dict(validate=False)
+    spec |= {"width": "container", "autosize": {"type": "fit", "contains": "padding"}, "padding": 2}
+    own = {name: value for name, value in spec.get("config", {}).items() if name != "view"}
+    spec["config"] = CHART_CONFIG | own
+    legend = spec.get("usermeta", {}).get("legend", [])
+    markdown = f"From the bottom up: {markdown_text(', '.join(name for name, _, _ in legend))}." if legend else ""
+    return Content(lambda is_live: render("legend", legend=legend, is_live=is_live), markdown, spec)
+
+
+def _mark(period: date, periods: dict[date, tuple[date, date]], filters: dict[str, str]) -> dict[str, Any]:
+    """`select` holds the settings that a click on the mark makes."""
+    first, last = periods.get(period, (period, period))
+    settings = {"since": str(first), "until": str(last)} | filters
+    return {"period": str(period), "when": date_span(first, last), "select": json.dumps(settings)}
+
+
+def _bars_over_time(marks: list[dict[str, Any]], look: Look, height: int) -> alt.Chart:
+    starts = [str(start) for start in look.periods()] or sorted({mark["period"] for mark in marks})
+    label = f"utcFormat(toDate(datum.value), '{_AXIS_FORMATS[look.bucket]}')"
+    axis = alt.Axis(labelExpr=label, labelAngle=0, labelOverlap=True, labelSeparation=24, labelFlush=True)
+    # A few bars keep a bar's width, and do not fill the panel.
+    scale = alt.Scale(domain=starts, paddingInner=0.22, paddingOuter=max(0.1, (7 - len(starts)) / 2))
+    chart: alt.Chart = alt.Chart({"values": marks}, height=height).mark_bar(cursor="pointer")
+    chart = chart.encode(x=alt.X("period:O", title=None, scale=scale, axis=axis))
+    return chart

@@ -1,0 +1,141 @@
+"""A panel: one card of a page, shown as a live widget or, where none can run, as plain HTML and Markdown."""
+
+import os
+from base64 import b64encode
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Literal
+
+import anywidget
+import polars as pl
+import traitlets
+from IPython.core.getipython import get_ipython
+from markupsafe import Markup
+
+from workbench.assets import STATIC, style_sheet, vega_bundle
+from workbench.errors import WorkbenchError
+from workbench.formatting import csv_text
+from workbench.views.rendering import markdown_text, render
+
+Width = Literal["full", "half", "wide", "narrow"]
+DASHBOARD_VARIABLE = "WORKBENCH_DASHBOARD"
+
+_STATIC_CHART_WIDTHS: dict[Width, int] = {"full": 1100, "wide": 780, "half": 520, "narrow": 300}
+
+
+@dataclass(frozen=True)
+class Content:
+    """What a panel shows for the page's present selection."""
+
+    html: Callable[[bool], Markup] = lambda is_live: Markup()
+    markdown: str = ""
+    chart: dict[str, Any] | None = None
+    frame: pl.DataFrame | None = None
+    sql: str | None = None
+    note: str = ""
+    choices: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # Setting, then value to label.
+    chosen: Mapping[str, str] = field(default_factory=dict)
+
+
+def message(text: str, *, is_error: bool = False) -> Content:
+    return Content(lambda _: render("message", text=text, is_error=is_error), markdown_text(text))
+
+
+class PanelWidget(anywidget.AnyWidget):
+    _esm = (STATIC / "panel.js").read_text(encoding="utf-8")
+    view = traitlets.Dict().tag(sync=True)
+
+
+class Panel:
+    def __init__(
+        self,
+        title: str | None,
+        build: Callable[[], Content],
+        on_change: Callable[[dict[str, str]], None],
+        width: Width = "full",
+    ) -> None:
+        """A panel with no title is drawn bare, without its card."""
+        self.title, self.width = title, width
+        self._build, self._on_change = build, on_change
+        self.content = build()
+        self.widget: PanelWidget | None = None
+        self.is_first = False
+        self._revision, self._url_query = 0, ""
+
+    @property
+    def frame(self) -> pl.DataFrame | None:
+        """The rows on show."""
+        return self.content.frame
+
+    def refresh(self, revision: int, url_query: str) -> None:
+        try:
+            self.content = self._build()
+        except WorkbenchError as error:
+            self.content = message(str(error), is_error=True)
+        self._revision, self._url_query = revision, url_query
+        if self.widget:
+            self.widget.view = self._view()
+
+    def html(self, *, is_live: bool, svg: str = "") -> Markup:
+        return render("panel", panel=self, content=self.content, is_live=is_live, svg=Markup(svg))
+
+    def _view(self) -> dict[str, object]:
+        view = {"html": str(self.html(is_live=True)), "chart": self.content.chart, "revision": self._revision}
+        return view | ({"urlQuery": self._url_query} if self.is_first and self._revision and in_dashboard() else {})
+
+    def _receive(self, widget: PanelWidget, request: object, _buffers: object) -> None:
+        match request:
+            case {"set": dict(changes)}:
+                self._on_change({str(name): str(value or "") for name, value in changes.items()})
+            case {"download": True} if self.frame is not None:
+                name = "-".join((self.title or "figures").lower().split())
+                widget.send({"name": f"{name}.csv", "csv": csv_text(self.frame.columns, self.frame.rows())})
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
+        bundle: dict[str, object] = {"text/plain": f"<Panel {self.title or ''}>"}
+        if in_dashboard() or _has_front_end():
+            if not in_dashboard():
+                _load_assets()
+            if self.widget is None:
+                self.widget = PanelWidget(view=self._view())
+                self.widget.on_msg(self._receive)
+            view = {"version_major": 2, "version_minor": 1, "model_id": self.widget.model_id}
+            bundle["application/vnd.jupyter.widget-view+json"] = view
+        return bundle if in_dashboard() else bundle | self._static_forms()
+
+    def _static_forms(self) -> dict[str, str]:
+        svg, markdown = "", [f"## {markdown_text(self.title)}"] if self.title else []
+        markdown += [markdown_text(self.content.note), self.content.markdown]
+        if self.content.chart:
+            import vl_convert
+
+            chart = self.content.chart | {"width": _STATIC_CHART_WIDTHS[self.width]}
+            svg = vl_convert.vegalite_to_svg(chart, allowed_base_urls=[])
+            markdown.insert(2, f"![Chart](data:image/svg+xml;base64,{b64encode(svg.encode()).decode()})")
+        style = f"<style>{style_sheet()}</style>" if self.is_first else ""
+        return {
+            "text/html": style + str(self.html(is_live=False, svg=svg)),
+            "text/markdown": "\n\n".join(filter(None, markdown)),
+        }
+
+
+def in_dashboard() -> bool:
+    return DASHBOARD_VARIABLE in os.environ
+
+
+def _has_front_end() -> bool:
+    """nbconvert keeps a widget in place of its static form, and then shows nothing. Unlike a person, it takes no input."""
+    kernel = getattr(get_ipython(), "kernel", None)
+    return bool(kernel and kernel.get_parent().get("content", {}).get("allow_stdin"))
+
+
+@cache
+def _load_assets() -> anywidget.AnyWidget:
+    """Send Vega and the style sheet once per kernel, in a widget that is never shown."""
+
+    class Assets(anywidget.AnyWidget):
+        _esm = vega_bundle().read_text(encoding="utf-8")
+        _css = style_sheet()
+
+    return Assets()

@@ -1,0 +1,110 @@
+// The browser's half of every panel: it shows the HTML and chart that Python sends, and reports what the user does.
+
+const vegaEmbed = (globalThis.workbenchVega ??= Promise.withResolvers()).promise;
+
+function download({ name, csv }) {
+  // The byte order mark makes spreadsheets read the file as UTF-8.
+  const url = URL.createObjectURL(new Blob(["\ufeff", csv], { type: "text/csv" }));
+  Object.assign(document.createElement("a"), { href: url, download: name }).click();
+  URL.revokeObjectURL(url);
+}
+
+/** Replace the panel's HTML, but keep the focus, the open SQL, and a query that was typed and not yet run. */
+function replaceHtml(el, html) {
+  const identity = (node) => node.name || node.dataset.action || node.dataset.set;
+  const focused = el.contains(document.activeElement) && identity(document.activeElement);
+  const showsSql = el.querySelector("[data-action=sql]")?.ariaExpanded === "true";
+  const [box, chart] = [el.querySelector("textarea"), el.querySelector(".wb-chart")];
+  el.innerHTML = html;
+  const newBox = el.querySelector("textarea");
+  if (box && newBox && [box.dataset.sent, box.value].includes(newBox.dataset.sent)) {
+    box.dataset.sent = newBox.dataset.sent;
+    newBox.replaceWith(box);
+  }
+  if (chart) el.querySelector(".wb-chart")?.replaceWith(chart);
+  if (showsSql) el.querySelector("[data-action=sql]")?.click();
+  if (focused) [...el.querySelectorAll("button, input, select, textarea")].find((node) => identity(node) === focused)?.focus();
+}
+
+function render({ model, el }) {
+  let html, chart;
+  let drawing = Promise.resolve();
+  const set = (changes) => {
+    el.ariaBusy = "true";
+    model.send({ set: changes });
+  };
+  const run = () => set({ query: el.querySelector("textarea").value });
+  const setDates = () => set(Object.fromEntries([...el.querySelectorAll("[type=date]")].map((day) => [day.name, day.value])));
+
+  async function draw() {
+    const view = model.get("view");
+    if (view.html !== html) replaceHtml(el, (html = view.html));
+    if (view.urlQuery !== undefined) history.replaceState(null, "", `?${view.urlQuery}`);
+    chart?.finalize();
+    chart = undefined;
+    if (view.chart) {
+      const [embed, holder] = [await vegaEmbed, el.querySelector(".wb-chart")];
+      const spec = { ...structuredClone(view.chart), width: holder.clientWidth || 600 };
+      chart = await embed(holder, spec, { actions: false, renderer: "svg", defaultStyle: false, hover: true });
+      chart.view.addEventListener("click", (_, item) => item?.datum?.select && set(JSON.parse(item.datum.select)));
+      await fit();
+    }
+    el.ariaBusy = "false";
+    el.dataset.revision = view.revision;
+  }
+  const redraw = () => (drawing = drawing.then(draw).catch(reportError));
+
+  async function fit() {
+    const width = el.querySelector(".wb-chart")?.clientWidth;
+    if (chart && width && width !== chart.fitted && width !== chart.spec.width) {
+      chart.spec.width = undefined;
+      await chart.view.width((chart.fitted = width)).runAsync();
+    }
+  }
+  const resizes = new ResizeObserver(() => requestAnimationFrame(fit));
+  resizes.observe(el);
+
+  el.addEventListener("click", ({ target }) => {
+    const button = target.closest("button");
+    if (button?.dataset.set) set(JSON.parse(button.dataset.set));
+    if (button?.dataset.action === "run") run();
+    if (button?.dataset.action === "csv") model.send({ download: true });
+    if (button?.dataset.action === "sql") {
+      const sql = el.querySelector(".wb-sql");
+      sql.hidden = !sql.hidden;
+      button.ariaExpanded = String(!sql.hidden);
+    }
+  });
+
+  // A date that is being typed changes with every key, so it waits for Enter or for the focus to leave.
+  let isTyping = false;
+  let hasTypedDate = false;
+  const finishTyping = () => {
+    if (hasTypedDate) setDates();
+    isTyping = hasTypedDate = false;
+  };
+  el.addEventListener("pointerdown", () => (isTyping = false));
+  el.addEventListener("focusout", finishTyping);
+  el.addEventListener("change", ({ target }) => {
+    if (target.matches("select")) set({ [target.name]: target.value });
+    else if (target.type === "date" && isTyping) hasTypedDate = true;
+    else if (target.type === "date") setDates();
+  });
+  el.addEventListener("keydown", (event) => {
+    isTyping = true;
+    if (event.key !== "Enter") return;
+    if (event.target.type === "date") finishTyping();
+    if (event.target.matches("textarea") && (event.ctrlKey || event.metaKey)) run();
+  });
+
+  el.classList.add("wb-live");
+  el.dataset.lmSuppressShortcuts = "true"; // In JupyterLab, keys typed here are not notebook commands.
+  model.on("change:view", redraw);
+  redraw();
+  return () => {
+    resizes.disconnect();
+    chart?.finalize();
+  };
+}
+
+export default { initialize: ({ model }) => void model.on("msg:custom", download), render };

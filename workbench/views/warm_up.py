@@ -1,0 +1,20 @@
+"""Imported by a spare kernel: does the work that every page would otherwise do first. It reads no history."""
+
+import gc
+from datetime import date
+
+import duckdb
+import polars as pl
+
+from workbench.views import charts
+from workbench.views.rendering import templates
+from workbench.views.theme import Look
+
+for name in templates().list_templates():
+    templates().get_template(name)
+
+_frame: pl.DataFrame = duckdb.sql(
+    "select date '2000-01-01' as period, 'a' as series, 1.0 as cost_usd, now() as at"
+).pl()
+charts.content(lambda: charts.spend_over_time(_frame, Look(span=(date(2000, 1, 1), date(2000, 1, 2)))))
+gc.freeze()
