@@ -32,11 +32,14 @@ class Cache:
     def path(self, key: str) -> Path:
         return self._folder / f"{self._kind}-{key}{self._suffix}"
 
+    def paths(self, key_prefix: str = "") -> list[Path]:
+        return list(self._folder.glob(f"{self._kind}-{key_prefix}*{self._suffix}"))
+
     @contextmanager
     def writing(self, key: str) -> Iterator[Path]:
         with replacing(self.path(key)) as draft:
             yield draft
-        for older in self._folder.glob(f"{self._kind}-*{self._suffix}"):
+        for older in self.paths():
             if older != self.path(key):
                 with suppress(OSError):  # Another process has deleted it or, on Windows, is reading it.
                     older.unlink()

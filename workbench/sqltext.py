@@ -4,6 +4,8 @@ Values are written as literals, because a bound parameter makes DuckDB import py
 the SQL that a panel shows must run as it stands.
 """
 
+import glob
+from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 from functools import cache
@@ -29,6 +31,11 @@ def literal(value: object) -> str:
     if isinstance(value, str | PurePath):
         return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
     raise TypeError(f"No SQL literal for {type(value).__name__}")
+
+
+def read_parquet(paths: Sequence[PurePath]) -> str:
+    # DuckDB takes a path for a pattern, and a folder named `a=b` for a column.
+    return f"read_parquet({literal([glob.escape(str(path)) for path in paths])}, hive_partitioning = false)"
 
 
 def rows_as_sql(columns: dict[str, str], rows: object) -> str:

@@ -1,30 +1,7 @@
 -- One row per request id under which a fork repeats an earlier request that has no id of its own.
-with recursive
+with
 
 -- A Codex fork begins with a copy of its parent's token counters, under new times.
-lineage as (
-    select session_id, ancestor_session_id as family, 1 as depth
-    from staging.session_facts
-    where ancestor_session_id is not null
-    union all
-    select lineage.session_id, facts.ancestor_session_id, lineage.depth + 1
-    from lineage
-    join staging.session_facts as facts on facts.session_id = lineage.family
-    where facts.ancestor_session_id != facts.session_id and lineage.depth < 64
-),
-
-descendants as (
-    select session_id, arg_max(family, depth) as family
-    from lineage
-    group by session_id
-),
-
-families as (
-    select session_id, family, started_at
-    from (select session_id, family from descendants union select family, family from descendants)
-    join staging.session_facts using (session_id)
-),
-
 counters as (
     select
         request_id,
@@ -36,7 +13,7 @@ counters as (
         family,
         (started_at, session_id, requested_at) as creation_order
     from archived.requests
-    join families using (session_id)
+    join staging.families using (session_id)
     where counter_fingerprint is not null
 ),
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from workbench.archive.catalog import Catalog, Segment
 from workbench.archive.segments import TABLES, new_segment
 from workbench.readers.records import Layer
-from workbench.sqltext import literal
+from workbench.sqltext import literal, read_parquet
 
 MERGE_COUNT = 24
 GRACE_SECONDS = 3600  # A query that began before a merge still reads the old segments.
@@ -37,8 +37,8 @@ def _merge(catalog: Catalog, layer: Layer, segments: list[Segment]) -> None:
     import duckdb
 
     table, _, newest = segments[-1].name.partition("/")
-    paths = literal([catalog.path_of(segment.name) for segment in segments])
-    rows = f"from read_parquet({paths}, hive_partitioning = false) {_LATEST_THREADS if table == 'threads' else ''}"
+    paths = read_parquet([catalog.path_of(segment.name) for segment in segments])
+    rows = f"from {paths} {_LATEST_THREADS if table == 'threads' else ''}"
     merged: list[Segment] = []
     with new_segment(catalog.folder, layer, table, int(newest[:10]), merged) as draft, duckdb.connect() as connection:
         connection.execute(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from workbench.readers import READERS
 from workbench.readers.contract import Root, Source
 
 _LINES_TO_RECOGNISE = 50
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def default_roots(home: Path, variable: Callable[[str], str | None] = os.environ.get) -> list[Root]:
@@ -66,39 +68,42 @@ class Discovery:
         """Every regular file at or under `top`, keyed by its real path."""
         top = os.path.realpath(top)
         if os.path.isfile(top):
-            yield from self._file(top, top, root)
+            yield from filter(None, [self._source(top, top, os.stat(top), root)])
             return
         folders = [top]
         while folders:
             for entry in self._entries(folders.pop(), root):
                 try:
                     path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
-                    if entry.is_dir():
-                        folders.append(path)
-                    elif entry.is_file():
-                        yield from self._file(entry.path, path, root)
+                    if not entry.is_file():
+                        folders += [path] if entry.is_dir() else []
+                    elif source := self._source(entry.path, path, os.stat(path), root):
+                        yield source
                 except PermissionError as error:
                     self.failures[entry.path] = str(error.strerror)
                 except OSError:  # A link that loops, or a file that was just deleted.
                     continue
 
-    def _is_new(self, root: Root, identity: object) -> bool:
-        known = len(self._seen)
-        self._seen.add((root.agent, identity))
-        return len(self._seen) > known
-
     def _entries(self, folder: str, root: Root) -> list[os.DirEntry[str]]:
+        if (root.agent, folder) in self._seen:
+            return []
+        self._seen.add((root.agent, folder))
         try:
-            return list(os.scandir(folder)) if self._is_new(root, folder) else []
+            return list(os.scandir(folder))
         except FileNotFoundError:
             return []
         except OSError as error:
             self.failures[folder] = str(error.strerror)
             return []
 
-    def _file(self, path: str, real_path: str, root: Root) -> Iterator[Source]:
-        stat = os.stat(path)
+    def _source(self, path: str, real_path: str, stat: os.stat_result, root: Root) -> Source | None:
         # Only a file with several hard links can have another real path.
-        if self._is_new(root, (stat.st_dev, stat.st_ino) if stat.st_nlink > 1 else real_path):
-            stamp = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
-            yield Source(real_path, path, stat.st_size, stat.st_mtime_ns, stamp, root)
+        identity = root.agent, (stat.st_dev, stat.st_ino) if stat.st_nlink > 1 else real_path
+        if identity in self._seen:
+            return None
+        self._seen.add(identity)
+        if not (path.isascii() and real_path.isascii()) and _UNDECODED.search(path + real_path):
+            self.failures[ascii(path)] = "its name is not valid text; rename it to have it read"
+            return None
+        stamp = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+        return Source(real_path, path, stat.st_size, stat.st_mtime_ns, stamp, root)

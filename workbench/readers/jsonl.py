@@ -14,7 +14,7 @@ from workbench.readers.salvage import salvage
 
 MAX_LINE_BYTES = 256 * 2**20
 MAX_LISTED_PROBLEMS = 100
-_PIECE_BYTES = 2**18  # Small enough to stay in the processor's cache while it is split and decoded.
+_PIECE_BYTES = 2**17  # Small enough to stay in the processor's cache while it is split and decoded.
 
 # Larger figures are damage, and would overflow a cost.
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]

@@ -1,11 +1,9 @@
 """The one way in for SQL that comes from a page, and not from the user's own process."""
 
-import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from threading import Timer
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import duckdb
 
@@ -13,6 +11,7 @@ from workbench.errors import UsageError, WorkbenchError
 from workbench.sqltext import literal
 from workbench.tables.database import Database
 from workbench.tables.mistakes import explained, no_such_table
+from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES
 
 if TYPE_CHECKING:
@@ -64,9 +63,8 @@ class Guard:
 
         connection = self._database.connection
         with explained(query):
-            tables = self._tables_read_by(query)
-            self._database.refresh()
-            self._database.define(tables)
+            self._check(query)
+            self._database.prepare(query)
             timer = Timer(self.limits.seconds, connection.interrupt)
             timer.start()
             try:
@@ -90,50 +88,23 @@ class Guard:
         frame = pl.DataFrame(connection.from_arrow(pa.Table.from_batches(batches, reader.schema)).pl())
         return GuardedResult(frame.head(self.limits.rows), frame.height > self.limits.rows)
 
-    def _tables_read_by(self, query: str) -> list[str]:
-        """Check a query by DuckDB's own parse of it."""
+    def _check(self, query: str) -> None:
         if len(query) > MAX_QUERY_CHARACTERS or "\0" in query:
             raise UsageError(f"A query must be text of at most {MAX_QUERY_CHARACTERS:,} characters.")
-        ((serialized,),) = self._database.connection.execute(f"select json_serialize_sql({literal(query)})").fetchall()
-        try:
-            parsed = json.loads(serialized)
-        except RecursionError:
-            raise UsageError("The query is nested too deeply.") from None
-        if parsed.get("error_type") == "parser":
-            raise UsageError(parsed["error_message"])
-        if parsed["error"] or len(parsed["statements"]) != 1:
+        found = parse(self._database.connection, query)
+        if found.syntax_error:
+            raise UsageError(found.syntax_error)
+        if found.select_count != 1:
             raise UsageError("Only a single SELECT can run here. `workbench sql` runs any statement.")
-
-        nodes = list(_nodes(parsed))
-        steps = {entry["key"].lower() for node in nodes for entry in node.get("cte_map", {}).get("map", [])}
-        for step in steps:
-            # Where such a name is out of scope, DuckDB would take it for a file or one of its own views.
+        if found.lists_catalog:
+            raise UsageError(f"SHOW cannot run here. The tables are: {', '.join(PUBLIC_TABLES)}.")
+        for step in found.steps:
+            # Where such a name is out of scope, DuckDB would take it for a file or for one of its own views.
             if not re.fullmatch(r"\w+", step) or step in self._built_in_views:
                 raise UsageError(f'A step cannot be named "{step}". Use a plain word.')
-        tables = []
-        for node in nodes:
-            if node.get("type") == "BASE_TABLE":
-                name = ".".join(filter(None, [node["catalog_name"], node["schema_name"], node["table_name"]]))
-                if (table := name.lower().removeprefix("main.")) in PUBLIC_TABLES:
-                    tables.append(table)
-                elif name.lower() not in steps:
-                    raise no_such_table(name)
-            elif node.get("type") == "TABLE_FUNCTION":
-                if (function := node["function"].get("function_name", "").lower()) not in _TABLE_FUNCTIONS:
-                    raise UsageError(f"{function}() cannot be used here. Queries read Workbench's tables only.")
-            elif node.get("type") == "SHOW_REF" and not node.get("query"):
-                raise UsageError(f"Only DESCRIBE of a table can run here. The tables are: {', '.join(PUBLIC_TABLES)}.")
-            elif _FORBIDDEN_FUNCTIONS.fullmatch(function := str(node.get("function_name")).lower()):
-                raise UsageError(f"{function}() cannot be used here.")
-        return tables
-
-
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
-    pending = [tree]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, dict):
-            yield node
-            pending += node.values()
-        elif isinstance(node, list):
-            pending += node
+        for table in found.tables - found.steps.union(PUBLIC_TABLES):
+            raise no_such_table(table)
+        for function in found.table_functions - _TABLE_FUNCTIONS:
+            raise UsageError(f"{function}() cannot be used here. Queries read Workbench's tables only.")
+        for function in filter(_FORBIDDEN_FUNCTIONS.fullmatch, found.functions):
+            raise UsageError(f"{function}() cannot be used here.")

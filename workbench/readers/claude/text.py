@@ -31,6 +31,11 @@ _INJECTED = (
 _WRAPPERS = re.compile(r"(?:\s*<(ide_\w+|system-reminder)>.*?</\1>)+\s*", re.DOTALL)
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,9})\b")
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_KNOWN_TYPES = frozenset({
+    "user", "assistant", "system", "attachment", "progress", "summary", "custom-title", "ai-title", "agent-name",
+    "cost-state", "file-history-snapshot", "queue-operation", "last-prompt", "permission-mode", "mode",
+    "worktree-state", "bridge-session",
+})  # fmt: skip
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
 
@@ -136,6 +141,8 @@ class TextParser(ClaudeParser):
                 rows.titles.append(Title(session_id, TitleRank.LABEL, number, line.agent_name))
             elif line.summary and line.leaf_uuid:
                 rows.titles.append(Title(None, TitleRank.SUMMARY, number, line.summary, f"claude:{line.leaf_uuid}"))
+            elif line.type not in _KNOWN_TYPES:
+                self.unknown_records += 1
 
     def _take_reply(self, part: MessagePart, line: Line, message: Message, rows: Rows) -> None:
         blocks = _blocks(message.content)

@@ -19,10 +19,6 @@ from workbench.readers.records import Request, Rows, Thread
 from workbench.readers.worktrees import repository_of
 
 _PLACEHOLDER_OUTPUT_TOKENS = 10
-_OTHER_TYPES = frozenset({
-    "system", "attachment", "summary", "custom-title", "ai-title", "agent-name", "file-history-snapshot",
-    "queue-operation", "last-prompt", "permission-mode", "mode", "worktree-state", "bridge-session",
-})  # fmt: skip
 
 
 class CacheSplit(Shape):
@@ -149,8 +145,6 @@ class UsageParser(ClaudeParser):
                 self.feed([(number, nested)], rows)
         elif line.type == "cost-state":
             self._thread_of(line).facts.reported_cost_usd = line.total_cost
-        elif line.type not in _OTHER_TYPES:
-            self.unknown_records += 1
         return bool(line.uuid and line.session_id)
 
 

@@ -21,6 +21,7 @@ _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$"
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 _ENDINGS = ("exec_command_end", "patch_apply_end", "CommandExecution", "FileChange", "McpToolCall", "SubAgentActivity")
+_IGNORED_TYPES = ("token_usage_record", "world_state", "ghost_snapshot", "inter_agent_communication_metadata")
 _FAILED = {"completed": False, "failed": True, "declined": True}
 
 
@@ -89,6 +90,8 @@ class TextParser(RolloutParser):
                 self._enter_turn(payload.turn_id)
             elif line.type == "compacted":
                 self._add_part(number, "summary", payload.message or None, rows)
+            elif line.type not in _IGNORED_TYPES:
+                self.unknown_records += 1
 
     def _enter_turn(self, turn_id: str | None) -> None:
         if turn_id and turn_id != self.turn_id:

@@ -11,7 +11,6 @@ from workbench.readers.records import Request, Rows, Thread
 from workbench.readers.worktrees import repository_of
 
 _TIERS = {"priority": "fast", "fast": "fast", "flex": "flex", "ultrafast": "ultrafast"}
-_OTHER_TYPES = frozenset({"compacted", "world_state", "ghost_snapshot", "inter_agent_communication_metadata"})
 
 # Input (with both cache figures), cache reads, cache writes, output (with reasoning), reasoning.
 Counts = tuple[int, int, int, int, int]
@@ -96,8 +95,6 @@ class UsageParser(RolloutParser):
                 self._take_record(number, payload, rows)
             elif kind == "session_meta":
                 self._take_meta(payload)
-            elif kind not in _OTHER_TYPES:
-                self.unknown_records += 1
 
     def finish(self, rows: Rows) -> None:
         if self.facts:
@@ -187,8 +184,9 @@ class UsageParser(RolloutParser):
             output,
             read,
             written,
-            branch=self._thread().branch,
-            tier=self.tier,
+            0,
+            (self.facts or self._thread()).branch,
+            self.tier,
             reasoning_tokens=reasoning,
         )
 
