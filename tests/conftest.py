@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +12,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import workbench
 from workbench import cli
 
 PROJECT = Path(__file__).parent.parent
@@ -95,3 +98,22 @@ def chromium():
     if path := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome"):
         return path
     pytest.skip("Chromium is not installed")
+
+
+@pytest.fixture
+def rows(home):
+    """Write some transcripts, sync, and return the rows of a query."""
+
+    def query(sql, *transcripts):
+        for transcript in transcripts:
+            transcript.write(home)
+        return workbench.open(tz="UTC").sql(sql).rows()
+
+    return query
+
+
+def make_corpus(home, megabytes, seed):
+    """Returns the corpus's true totals."""
+    generator = [sys.executable, PROJECT / "benchmarks/make_corpus.py", home, f"--mb={megabytes}", f"--seed={seed}"]
+    subprocess.run(generator, check=True)
+    return json.loads((home / "truth.json").read_text())

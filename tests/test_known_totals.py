@@ -1,11 +1,9 @@
 """Totals that were worked out apart from Workbench."""
 
 import json
-import subprocess
-import sys
 
 import pytest
-from conftest import PROJECT, SHARED, unpack_shared
+from conftest import SHARED, make_corpus, unpack_shared
 
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 SAMPLE_HOMES = ["home", *(f"home/extra/{name}" for name in ("current", "claude-cases", "codex-fork", "codex-orphans"))]
@@ -94,9 +92,7 @@ def test_faults_reported_against_other_tools(name, cases, monkeypatch, run):
 
 @pytest.mark.parametrize(("seed", "megabytes"), [(2, 3), (3, 3), (4, 40)])
 def test_generated_corpus_equals_its_truth(seed, megabytes, home, run):
-    generator = [sys.executable, PROJECT / "benchmarks/make_corpus.py", home, f"--mb={megabytes}", f"--seed={seed}"]
-    subprocess.run(generator, check=True)
-    truth = json.loads((home / "truth.json").read_text())
+    truth = make_corpus(home, megabytes, seed)
 
     report = run("cost", "--by", "day,model", "--tz", "UTC", "--json").json
 

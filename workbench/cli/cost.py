@@ -32,9 +32,10 @@ def cost(options: Namespace) -> None:
     report = sync_aloud(history, text=False)
     selection = Selection.parse(history.zone, options.since, options.until, options.range, filters=filters)
     history.check_filters(selection)
-    table = fetch(history, cost_sql(by, selection))
-    (totals,) = fetch(history, cost_sql([], selection)).records()
-    unpriced = fetch(history, unpriced_sql(selection)).records() if totals["unpriced_requests"] else []
+    with history.database.frozen():
+        table = fetch(history, cost_sql(by, selection))
+        (totals,) = fetch(history, cost_sql([], selection)).records()
+        unpriced = fetch(history, unpriced_sql(selection)).records() if totals["unpriced_requests"] else []
     if not totals["requests"] and not report.files_found:
         warn(f"No transcripts were found in {places_searched(history)}. `workbench cost --demo` shows an example.")
 

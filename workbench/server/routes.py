@@ -21,16 +21,12 @@ from workbench.notebook_files import GUIDE_TAG, PAGES, parameters_of, set_parame
 _KERNEL_ID = r"(?P<kernel_id>\w+-\w+-\w+-\w+-\w+)"
 _TEMPLATES = Path(__file__).parent / "templates"
 _WIDGET_EXTENSIONS = ["@jupyter-widgets/jupyterlab-manager", "@voila-dashboards/widgets-manager8", "anywidget"]
-_UNUSED_PLUGINS = [
-    "@jupyterlab/mathjax-extension",
-    "@jupyterlab/mermaid-extension",
-    "@jupyterlab/vega5-extension",
-    "@voila-dashboards/voila:theme",
-    "@voila-dashboards/voila:theme-manager",
-]
+# Voila always loads MathJax, from a CDN unless told otherwise. No page has a formula.
+_PAGE_CONFIG = {"fullMathjaxUrl": "/assets/no_mathjax.js", "pages": list(PAGES.items())}
 
 
 class PageHandler(TornadoVoilaHandler):  # type: ignore[misc]
+    @web.authenticated
     async def get(self, name: str) -> None:
         await super().get(f"{name or next(iter(PAGES))}.ipynb")
 
@@ -61,9 +57,7 @@ def routes(server: Any) -> list[tuple[Any, ...]]:
         allow_theme_override="NO",
         extension_allowlist=_WIDGET_EXTENSIONS,
         prelaunch_hook=_prepare_notebook,
-        page_config_hook=lambda config, **_: (
-            config | {"disabledExtensions": _UNUSED_PLUGINS, "pages": list(PAGES.items())}
-        ),
+        page_config_hook=lambda config, **_: config | _PAGE_CONFIG,
     )
     page = {"config": server.config, "template_paths": [str(_TEMPLATES)], "voila_configuration": voila}
     return [

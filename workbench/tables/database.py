@@ -48,6 +48,7 @@ class Database:
         self._catalog, self._prices, self._accounts, self._reveal = catalog, prices, accounts, reveal
         self._segments: list[Segment] = []
         self._prices_key = ""
+        self._is_frozen = False
         self._defined: set[str] = set()
 
     @property
@@ -65,16 +66,31 @@ class Database:
     def zone(self, zone: str) -> None:
         self.connection.execute(f"set global TimeZone = {literal(zone)}")
 
+    @contextmanager
+    def frozen(self) -> Iterator[str]:
+        """Let several queries see the same rows, whatever a sync publishes meanwhile. Yields a key for those rows."""
+        self._refresh()
+        was_frozen, self._is_frozen = self._is_frozen, True
+        try:
+            yield fingerprint(self._segments, self._prices_key)
+        finally:
+            self._is_frozen = was_frozen
+
     def prepare(self, query: str) -> None:
         """Define the tables that a query may read, over the segments that are published now."""
-        segments, prices_key = self._catalog.segments(), self._prices.key
-        if (segments, prices_key) != (self._segments, self._prices_key):
-            self._segments, self._prices_key, self._defined = segments, prices_key, set()
-        self._defined -= {"sources", "given.sources"}  # A source can change without a new segment.
+        self._refresh()
         found = parse(self.connection, query)
         is_plain = found.select_count and not (found.table_functions or found.lists_catalog)
         is_known = is_plain and found.tables <= found.steps.union(PUBLIC_TABLES)
         self._define(table for table in PUBLIC_TABLES if table in found.tables or not is_known)
+
+    def _refresh(self) -> None:
+        if self._is_frozen:
+            return
+        segments, prices_key = self._catalog.segments(), self._prices.key
+        if (segments, prices_key) != (self._segments, self._prices_key):
+            self._segments, self._prices_key, self._defined = segments, prices_key, set()
+        self._defined -= {"sources", "given.sources"}  # A source can change without a new segment.
 
     def _define(self, names: Iterable[str]) -> None:
         for name in names:

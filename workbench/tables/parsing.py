@@ -22,11 +22,16 @@ class Parse(NamedTuple):
 
 def parse(connection: duckdb.DuckDBPyConnection, query: str) -> Parse:
     ((serialized,),) = connection.execute(f"select json_serialize_sql({literal(query)})").fetchall()
+    nodes: list[dict[str, Any]] = []
+
+    def note(node: dict[str, Any]) -> dict[str, Any]:
+        nodes.append(node)
+        return node
+
     try:
-        tree = json.loads(serialized)
+        tree = json.loads(serialized, object_hook=note)
     except RecursionError:
         raise UsageError("The query is nested too deeply.") from None
-    nodes = list(_nodes(tree))
 
     def of_type(kind: str) -> Iterator[dict[str, Any]]:
         return (node for node in nodes if node.get("type") == kind)
@@ -41,14 +46,3 @@ def parse(connection: duckdb.DuckDBPyConnection, query: str) -> Parse:
         {node["function_name"].lower() for node in nodes if "function_name" in node},
         any(not node.get("query") for node in of_type("SHOW_REF")),
     )
-
-
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
-    pending = [tree]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, dict):
-            yield node
-            pending += node.values()
-        elif isinstance(node, list):
-            pending += node

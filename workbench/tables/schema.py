@@ -19,3 +19,23 @@ def describe(name: str) -> Table:
     return Table(
         name, text.partition("\n")[0].removeprefix("-- "), dict(re.findall(r"(?m)^-- ([a-z0-9_]+): (.+)$", text))
     )
+
+
+def reference() -> str:
+    """The text of docs/tables.md."""
+    lines = [
+        "# Tables",
+        "",
+        "Query these with `workbench sql`, `History.sql`, `%%sql` or the Explore page. Money is `DECIMAL(18,6)` in US",
+        "dollars, times are `TIMESTAMPTZ` shown in your zone, and an unknown value is null.",
+        "",
+        "`make docs` writes this page from the comments at the top of each file in `queries/`.",
+    ]
+    for table in map(describe, PUBLIC_TABLES):
+        lines += ["", f"## {table.name}", "", table.description, "", "| Column | Meaning |", "|---|---|"]
+        lines += [f"| `{name}` | {meaning} |" for name, meaning in table.columns.items()]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(reference())

@@ -74,7 +74,7 @@ def share_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
     periods = look.periods()
     rows = frame.select("period", "share").drop_nulls().rows()
     marks = [_mark(period, periods, {}) | {"share": float(share)} for period, share in rows]
-    chart: alt.Chart = _bars_over_time(marks, look, height=250).encode(
+    chart: alt.Chart = _bars_over_time(marks, look, height=320).encode(
         y=alt.Y("share:Q", title="Share of prompt tokens", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%")),
         tooltip=[
             alt.Tooltip("when:N", title=look.bucket.capitalize()),

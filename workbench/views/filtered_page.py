@@ -39,7 +39,7 @@ class FilteredPage(Page):
     look: Look
 
     def __init__(self, history: History, title: str, *, now: datetime | None = None, **settings: object) -> None:
-        self._now = now
+        self._now, self._rows_key = now, ""
         try:
             super().__init__(history, title, settings)
         except UsageError as error:
@@ -121,8 +121,10 @@ class FilteredPage(Page):
         settings["by"] = by
 
         zone, filters = self.history.zone, {name: settings[name] for name in FILTERS}
-        everything = Selection(zone)
-        self._whole = self.history.sql(with_selection(query_file("reports/overview"), everything)).row(0, named=True)
+        with self.history.database.frozen() as rows_key:
+            if rows_key != self._rows_key:
+                overview = self.history.sql(with_selection(query_file("reports/overview"), Selection(zone)))
+                self._rows_key, self._whole = rows_key, overview.row(0, named=True)
         if not (settings["period"] or settings["since"] or settings["until"]):
             recent = Selection.parse(zone, range="30d", now=self._now)
             last_day = self._whole["last_day"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from urllib.parse import urlencode
 
-from workbench.errors import UsageError, suggestion
+from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.history import History
 from workbench.views.panel import Content, Panel, Width
 
@@ -23,10 +23,11 @@ class Page:
         self._revision = 0
         self._change(settings)
 
-    def set(self, **changes: object) -> None:
+    def set(self, /, **changes: object) -> None:
         """Change settings as the page's controls do, and redraw every panel."""
-        self._change(changes)
-        self._redraw()
+        with self.history.database.frozen():
+            self._change(changes)
+            self._redraw()
 
     def _apply(self, settings: dict[str, str], changes: dict[str, str]) -> dict[str, str]:
         """Check the changed settings, work out what follows from them, and return them all."""
@@ -41,10 +42,10 @@ class Page:
 
     def _take_input(self, changes: dict[str, str]) -> None:
         try:
-            self._change(changes)
-        except UsageError as error:
+            self.set(**changes)
+        except WorkbenchError as error:
             self.mistake = str(error)
-        self._redraw()
+            self._redraw()
 
     def _redraw(self) -> None:
         self._revision += 1

@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from workbench.assets import STATIC, style_sheet, vega_bundle
 from workbench.errors import WorkbenchError
+from workbench.files import unique_name
 from workbench.formatting import csv_text
 from workbench.views.rendering import markdown_text, render
 
@@ -61,6 +62,7 @@ class Panel:
         self.content = build()
         self.widget: PanelWidget | None = None
         self.is_first = False
+        self._key = unique_name()
         self._revision, self._url_query = 0, ""
 
     @property
@@ -81,7 +83,13 @@ class Panel:
         return render("panel", panel=self, content=self.content, is_live=is_live, svg=Markup(svg))
 
     def _view(self) -> dict[str, object]:
-        view = {"html": str(self.html(is_live=True)), "chart": self.content.chart, "revision": self._revision}
+        view = {
+            "key": self._key,
+            "width": self.width,
+            "html": str(self.html(is_live=True)),
+            "chart": self.content.chart,
+            "revision": self._revision,
+        }
         return view | ({"urlQuery": self._url_query} if self.is_first and self._revision and in_dashboard() else {})
 
     def _receive(self, widget: PanelWidget, request: object, _buffers: object) -> None:
@@ -102,7 +110,9 @@ class Panel:
                 self.widget.on_msg(self._receive)
             view = {"version_major": 2, "version_minor": 1, "model_id": self.widget.model_id}
             bundle["application/vnd.jupyter.widget-view+json"] = view
-        return bundle if in_dashboard() else bundle | self._static_forms()
+        if self.widget and in_dashboard():
+            return bundle | {"application/vnd.workbench.panel+json": self.widget.view}
+        return bundle | self._static_forms()
 
     def _static_forms(self) -> dict[str, str]:
         svg, markdown = "", [f"## {markdown_text(self.title)}"] if self.title else []

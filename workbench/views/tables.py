@@ -1,5 +1,6 @@
 """Frames as tables."""
 
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -54,7 +55,7 @@ def grid(frame: pl.DataFrame, page: int, page_size: int) -> Content:
     """One page of any result, with its values as they are."""
     page = max(min(page, -(-frame.height // page_size)), 1)
     start = (page - 1) * page_size
-    rows = [[_cut(plain(value)) for value in row] for row in frame.slice(start, page_size).rows()]
+    rows = [[_cut(_in_full(value)) for value in row] for row in frame.slice(start, page_size).rows()]
     numeric = [kind.is_numeric() for kind in frame.dtypes]
     values = {
         "header": frame.columns,
@@ -74,6 +75,12 @@ def _filters_of(row: dict[str, Any]) -> dict[str, str] | None:
     if not keys or row[keys[0]] is None:
         return None
     return {name: row[name] for name in (keys[:1] if keys[0] == "session" else keys) if row[name] is not None}
+
+
+def _in_full(value: object) -> str:
+    """Years and other small numbers have no separator."""
+    is_large = isinstance(value, int | Decimal) and abs(value) >= 10_000
+    return f"{value:,}" if is_large else plain(value)
 
 
 def _cut(text: str) -> str:

@@ -23,7 +23,7 @@ CHART_CONFIG: dict[str, Any] = {
     "font": "Inter, system-ui, sans-serif",
     "background": "transparent",
     "view": {"stroke": None},
-    "mark": {"color": ACCENT},
+    "mark": {"color": ACCENT, "aria": False},  # The tables beside a chart say the same to a screen reader.
     "range": {"category": list(PALETTE)},
     "axis": {
         "labelColor": "#6b7280",

@@ -26,40 +26,40 @@ function replaceHtml(el, html) {
   if (focused) [...el.querySelectorAll("button, input, select, textarea")].find((node) => identity(node) === focused)?.focus();
 }
 
-function render({ model, el }) {
-  let html, chart;
+/** Draw a panel in `el`. What the user does before `connect` is called waits for it. */
+export function mount(el, view) {
+  let html, chart, width;
   let drawing = Promise.resolve();
+  const connection = Promise.withResolvers();
+  const send = (request) => connection.promise.then((model) => model.send(request));
   const set = (changes) => {
-    el.ariaBusy = "true";
-    model.send({ set: changes });
+    el.closest("main")?.classList.add("wb-waiting");
+    send({ set: changes });
   };
   const run = () => set({ query: el.querySelector("textarea").value });
   const setDates = () => set(Object.fromEntries([...el.querySelectorAll("[type=date]")].map((day) => [day.name, day.value])));
 
   async function draw() {
-    const view = model.get("view");
+    const revision = view.revision;
     if (view.html !== html) replaceHtml(el, (html = view.html));
     if (view.urlQuery !== undefined) history.replaceState(null, "", `?${view.urlQuery}`);
     chart?.finalize();
     chart = undefined;
     if (view.chart) {
-      const [embed, holder] = [await vegaEmbed, el.querySelector(".wb-chart")];
-      const spec = { ...structuredClone(view.chart), width: holder.clientWidth || 600 };
-      chart = await embed(holder, spec, { actions: false, renderer: "svg", defaultStyle: false, hover: true });
+      const holder = el.querySelector(".wb-chart");
+      const spec = { ...structuredClone(view.chart), width: (width = holder.clientWidth || 600) };
+      chart = await (await vegaEmbed)(holder, spec, { actions: false, renderer: "svg", defaultStyle: false, hover: true });
       chart.view.addEventListener("click", (_, item) => item?.datum?.select && set(JSON.parse(item.datum.select)));
       await fit();
     }
-    el.ariaBusy = "false";
-    el.dataset.revision = view.revision;
+    el.closest("main.wb-waiting")?.classList.remove("wb-waiting");
+    el.dataset.revision = revision;
   }
   const redraw = () => (drawing = drawing.then(draw).catch(reportError));
 
   async function fit() {
-    const width = el.querySelector(".wb-chart")?.clientWidth;
-    if (chart && width && width !== chart.fitted && width !== chart.spec.width) {
-      chart.spec.width = undefined;
-      await chart.view.width((chart.fitted = width)).runAsync();
-    }
+    const room = el.querySelector(".wb-chart")?.clientWidth;
+    if (chart && room && room !== width) await chart.view.width((width = room)).runAsync();
   }
   const resizes = new ResizeObserver(() => requestAnimationFrame(fit));
   resizes.observe(el);
@@ -68,7 +68,7 @@ function render({ model, el }) {
     const button = target.closest("button");
     if (button?.dataset.set) set(JSON.parse(button.dataset.set));
     if (button?.dataset.action === "run") run();
-    if (button?.dataset.action === "csv") model.send({ download: true });
+    if (button?.dataset.action === "csv") send({ download: true });
     if (button?.dataset.action === "sql") {
       const sql = el.querySelector(".wb-sql");
       sql.hidden = !sql.hidden;
@@ -99,12 +99,27 @@ function render({ model, el }) {
 
   el.classList.add("wb-live");
   el.dataset.lmSuppressShortcuts = "true"; // In JupyterLab, keys typed here are not notebook commands.
-  model.on("change:view", redraw);
   redraw();
-  return () => {
-    resizes.disconnect();
-    chart?.finalize();
+  return function connect(model) {
+    model.on("change:view", () => {
+      view = model.get("view");
+      redraw();
+    });
+    connection.resolve(model);
+    el.dataset.connected = "true";
+    return () => {
+      resizes.disconnect();
+      chart?.finalize();
+    };
   };
 }
 
-export default { initialize: ({ model }) => void model.on("msg:custom", download), render };
+export default {
+  initialize: ({ model }) => void model.on("msg:custom", download),
+  async render({ model, el }) {
+    // The dashboard has drawn its panels already, a second before its widgets arrive.
+    const view = model.get("view");
+    const connect = (await globalThis.workbenchPanels?.[view.key]) ?? mount(el, view);
+    return connect(model);
+  },
+};

@@ -1,0 +1,88 @@
+"""A real server and a real browser, for the tests of pages."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect, sync_playwright
+
+TOKEN = "token-for-tests"
+WORKBENCH = (
+    [os.environ["WORKBENCH_COMMAND"]] if "WORKBENCH_COMMAND" in os.environ else [sys.executable, "-m", "workbench"]
+)
+
+expect.set_options(timeout=60_000)
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    url: str
+
+
+@contextmanager
+def serving(folder, *arguments, **variables):
+    """Run a command that serves the dashboard, with `folder` holding its home and its archive."""
+    environment = os.environ | {"HOME": str(folder / "home"), "WORKBENCH_HOME": str(folder / "workbench")}
+    environment = {
+        name: value
+        for name, value in environment.items()
+        if name not in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME")
+    }
+    environment |= {"WORKBENCH_TOKEN": TOKEN, **variables}
+    with subprocess.Popen(
+        [*WORKBENCH, *arguments], stdout=subprocess.PIPE, text=True, env=environment, cwd=folder
+    ) as process:
+        try:
+            url = re.fullmatch(
+                r"workbench dashboard listening on (http://127\.0\.0\.1:\d+/)\n", process.stdout.readline()
+            )[1]
+            assert f"{url}?token={TOKEN}" in process.stdout.readline()
+            yield Server(process, url)
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
+@contextmanager
+def browser_page(chromium, ignored=None, **options):
+    """A page that fails the test on any script error, failed request, or request to another host."""
+    faults = []
+
+    def check_request(request):
+        if urlsplit(request.url).scheme.startswith("http") and urlsplit(request.url).hostname != "127.0.0.1":
+            faults.append(f"outside request: {request.url}")
+
+    with sync_playwright() as playwright:
+        # No name resolves, so a faulty page is caught without reaching anything.
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        page = playwright.chromium.launch(executable_path=chromium, args=[offline]).new_page(**options)
+        page.set_default_timeout(60_000)
+        page.on("request", check_request)
+        page.on("pageerror", lambda error: faults.append(f"page error: {error}"))
+        page.on("console", lambda message: message.type == "error" and faults.append(f"console: {message.text}"))
+        yield page
+        page.close(run_before_unload=True)
+    assert [fault for fault in faults if not (ignored and re.search(ignored, fault))] == []
+
+
+def visit(page, server, path):
+    page.goto(f"{server.url}{path}{'&' if '?' in path else '?'}token={TOKEN}")
+    expect(page.locator(".wb-live").first).to_be_visible()
+    expect(page.locator(".wb-live:not([data-connected][data-revision])")).to_have_count(0)
+
+
+def panel(page, title):
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def bars(page, title):
+    return panel(page, title).locator(".mark-rect.role-mark path")
+
+
+def total(page):
+    return page.locator(".wb-value").first

@@ -1,0 +1,219 @@
+import json
+import sys
+import time
+import uuid
+from datetime import UTC, datetime
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+import psutil
+import pytest
+import websocket
+from browsing import TOKEN, bars, browser_page, panel, serving, total, visit
+from playwright.sync_api import expect
+from transcripts import Claude, Codex
+
+HOSTILE = '</script><img src="http://outside.example/x" onerror="throw 1">'
+AUTHORIZED = {"Authorization": f"token {TOKEN}"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """$5 and $10 of Opus on July 1 and 2, and $1.25 of GPT-5 on July 2."""
+    folder = tmp_path_factory.mktemp("dashboard")
+    second = datetime(2026, 7, 2, 10, tzinfo=UTC)
+    Claude("s1").user("Use sk-ant-" + "Zq7" * 9).reply("m1", tokens=(1_000_000, 0, 0, 0)).write(folder / "home")
+    hostile = Claude("s2", second, cwd="/code/=shop's", gitBranch=HOSTILE).user(HOSTILE)
+    hostile.reply("m2", tokens=(2_000_000, 0, 0, 0)).reply("m3", model=HOSTILE).write(folder / "home")
+    Codex("t1", second).turn("a", "Tune the index", "gpt-5").count(1_000_000, 0, 0).write(folder / "home")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def server(folder):
+    with serving(folder, "dashboard", "--port", "0", "--tz", "UTC") as running:
+        yield running
+
+
+@pytest.fixture
+def page(chromium):
+    with browser_page(chromium) as page:
+        yield page
+
+
+def fetch(server, path, method="GET", **headers):
+    connection = HTTPConnection(urlsplit(server.url).netloc, timeout=60)
+    connection.request(method, path, body="{}" if method in ("POST", "PUT") else None, headers=headers)
+    response = connection.getresponse()
+    return response.status, response.read().decode()
+
+
+def test_the_cost_page_follows_its_filters_and_keeps_them_in_the_url(server, page):
+    visit(page, server, "")
+    expect(total(page)).to_have_text("$16.25")
+    expect(bars(page, "Spend over time")).to_have_count(3)
+    expect(panel(page, "Unpriced models")).to_contain_text(HOSTILE)
+    assert "token" not in page.url
+
+    panel(page, "Spend over time").get_by_role("button", name="Agent").click()
+    expect(page.locator(".wb-legend")).to_have_text("claude codex")
+    panel(page, "Projects").get_by_role("button", name="=shop's").press("Enter")
+    expect(total(page)).to_have_text("$10.00")
+    expect(panel(page, "Sessions").locator("tbody th")).to_have_text([HOSTILE])
+
+    page.reload()
+    expect(total(page)).to_have_text("$10.00")
+    page.get_by_role("button", name="Clear").click()
+    expect(total(page)).to_have_text("$16.25")
+    page.get_by_label("Model", exact=True).select_option("gpt-5")
+    expect(total(page)).to_have_text("$1.25")
+
+
+def test_a_bar_leads_to_its_sessions_and_a_period_is_set_against_the_one_before(server, page):
+    visit(page, server, "cost")
+    bars(page, "Spend over time").last.click()
+    expect(panel(page, "Sessions").locator("tbody th")).to_have_text(["Tune the index"])
+
+    page.get_by_role("button", name="Clear").click()
+    expect(page.locator(".wb-figures > div").first).to_have_text("Cost $11.25 ↑ 125% from $5.00")
+    page.get_by_label("First day").fill("2026-07-01")
+    expect(total(page)).to_have_text("$16.25")
+
+
+def test_a_panel_offers_sql_that_runs_as_it_stands_and_a_csv(server, page):
+    visit(page, server, "cost?since=2026-07-02")
+    projects = panel(page, "Projects")
+    with page.expect_download() as download:
+        projects.get_by_role("button", name="CSV").click()
+    lines = Path(download.value.path()).read_text(encoding="utf-8-sig").splitlines()
+    assert lines == ["project,sessions,requests,cost_usd", "'=shop's,1,2,10.000000", "app,1,1,1.250000"]
+
+    projects.get_by_role("button", name="SQL").click()
+    visit(page, server, f"explore?query={quote(projects.locator('pre').inner_text())}")
+    expect(panel(page, "Result").locator("td:last-child")).to_have_text(["10.000000", "1.250000"])
+
+
+def test_a_mistyped_link_says_what_is_wrong_and_runs_nothing(server, page, folder):
+    code = quote(f"' + str(open('{folder}/ran', 'w')) + '")
+    visit(page, server, f"cost?model={code}&demo=true")
+    expect(page.get_by_role("alert")).to_contain_text("There is no model")
+    expect(total(page)).to_have_text("$16.25")
+    assert not (folder / "ran").exists()
+
+
+def test_the_sql_box_pages_and_charts_and_refuses_files_and_raw_text(server, page, folder):
+    def run(query):
+        page.get_by_label("SQL query").fill(query)
+        page.get_by_label("SQL query").press("Control+Enter")
+
+    visit(page, server, "explore")
+    run("select range as n, range * 2 as twice from range(1, 61)")
+    expect(bars(page, "Quick chart")).to_have_count(60)
+    page.get_by_role("button", name="Next").click()
+    expect(page.locator(".wb-pager")).to_contain_text("Rows 26–50 of 60")
+
+    run("select text from messages where role = 'user' order by created_at")
+    expect(panel(page, "Result").locator("td")).to_have_text(["Use [secret]", HOSTILE, "Tune the index"])
+
+    segment = next((folder / "workbench/archive/segments/parts").iterdir())
+    before = segment.read_bytes()
+    for query, refusal in [
+        (f"from read_parquet('{segment}')", "cannot be used here"),
+        (f"copy (select 1) to '{segment}'", "Only a single SELECT"),
+        ("select text from archived.parts", "There is no table"),
+    ]:
+        run(query)
+        expect(page.get_by_role("alert")).to_contain_text(refusal)
+    assert segment.read_bytes() == before
+
+
+def test_nothing_is_served_without_the_token_or_to_another_host(server):
+    for path in ("/", "/cost", "/explore", "/cost?token=wrong", f"/api/kernels/{uuid.uuid4()}"):
+        assert fetch(server, path)[0] in (302, 403)
+    assert fetch(server, "/login") == (
+        403,
+        "Open the link that Workbench printed in the terminal. It holds the token.\n",
+    )
+    assert fetch(server, "/cost", Host="rebound.example", **AUTHORIZED)[0] == 403
+
+
+@pytest.mark.parametrize(
+    ("method", "path"),
+    [
+        ("POST", "/api/kernels"),
+        ("POST", "/api/sessions"),
+        ("POST", "/api/terminals"),
+        ("PUT", "/api/contents/new.ipynb"),
+        ("GET", "/api/contents/cost.ipynb"),
+        ("GET", "/files/cost.ipynb"),
+        ("GET", "/lab"),
+        ("GET", "/voila/render/cost.ipynb"),
+        ("GET", "/voila/files/cost.ipynb"),
+        ("GET", "/assets/../panel.py"),
+        ("GET", "/assets/%2e%2e/panel.py"),
+    ],
+)
+def test_even_the_owner_has_no_route_to_code_or_files(method, path, server):
+    assert fetch(server, path, method, **AUTHORIZED)[0] in (403, 404)
+
+
+def test_the_websocket_refuses_code_and_strangers(server, folder):
+    html = fetch(server, "/cost", **AUTHORIZED)[1]
+    kernel = json.loads(html.partition('type="application/json">')[2].partition("</script>")[0])["kernelId"]
+    address = f"{server.url.replace('http', 'ws')}api/kernels/{kernel}/channels"
+    with pytest.raises(websocket.WebSocketBadStatusException):
+        websocket.create_connection(address)
+
+    socket = websocket.create_connection(address, header=AUTHORIZED, timeout=60)
+    code = f"open('{folder}/ran', 'w')"
+    sent = [("execute_request", "shell"), ("execute_request", "control"), ("debug_request", "control")]
+    for kind, channel in [*sent, ("complete_request", "shell"), ("kernel_info_request", "shell")]:
+        header = {"msg_id": kind, "msg_type": kind, "session": "test", "username": "", "version": "5.3"}
+        content = {"code": code, "silent": False, "cursor_pos": 0}
+        socket.send(
+            json.dumps({"header": header, "parent_header": {}, "metadata": {}, "content": content, "channel": channel})
+        )
+    answered = set()
+    while (message := json.loads(socket.recv()))["msg_type"] != "kernel_info_reply":
+        answered.add(message["parent_header"].get("msg_type"))
+    socket.close()
+
+    assert answered <= {"kernel_info_request", None}
+    assert not (folder / "ran").exists()
+
+
+def test_an_empty_page_says_where_it_looked_and_the_server_picks_up_new_work(tmp_path, home, page):
+    with serving(tmp_path, "dashboard", "--port", "0") as server:
+        visit(page, server, "cost")
+        expect(page.locator(".wb-banner")).to_contain_text(str(home / ".claude"))
+        Claude().reply("m1", tokens=(1_000_000, 0, 0, 0)).write(home)
+        deadline = time.monotonic() + 60
+        while "$5.00" not in fetch(server, "/cost", **AUTHORIZED)[1]:
+            assert time.monotonic() < deadline
+        kernels = psutil.Process(server.process.pid).children()
+        page.goto("about:blank")
+    assert kernels
+    assert not [kernel for kernel in kernels if kernel.is_running()]
+
+
+@pytest.mark.parametrize("has_history", [True, False])
+def test_the_bare_command_opens_the_browser_on_the_history_or_else_the_demo(has_history, samples, tmp_path, page):
+    (recorder := tmp_path / "browser.py").write_text("import sys; open('link', 'w').write(sys.argv[1])")
+    variables = {"BROWSER": f"{sys.executable} {recorder} %s"} | (
+        {"HOME": str(samples / "home")} if has_history else {}
+    )
+    link = tmp_path / "link"
+    with serving(tmp_path, **variables) as server:
+        deadline = time.monotonic() + 60
+        while not (link.exists() and link.read_text()):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        page.goto(link.read_text())
+        # The reference has $36.0385 for Claude Code and $4.8073 for Codex.
+        expect(total(page) if has_history else page.locator(".wb-banner")).to_contain_text(
+            "$40.85" if has_history else "demo"
+        )
+        expect(bars(page, "Spend over time").first).to_be_attached()
+        assert fetch(server, f"/?{urlsplit(link.read_text()).query}")[0] == 302
+        page.goto("about:blank")

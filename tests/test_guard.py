@@ -1,0 +1,174 @@
+"""The mask, and the function that runs SQL from a page."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from transcripts import Claude
+
+import workbench
+from workbench.masking import mask_sql
+from workbench.sqltext import literal
+from workbench.tables.guard import Guard, Limits
+
+BODY = "Zq7" * 12  # Secrets are assembled here, so that no scanner takes this file for a leak.
+KEY = f"sk-ant-api03-{BODY}"
+PEM = "-----BEGIN RSA " + f"PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END RSA PRIVATE KEY-----"
+SECRETS = {
+    KEY: "[secret]",
+    f"ghp_{BODY}": "[secret]",
+    "AKIA" + "Z7" * 8: "[secret]",
+    f"xoxb-12-{BODY}": "[secret]",
+    f"eyJ{BODY}.eyJ{BODY}.{BODY}": "[secret]",
+    PEM: "[secret]",
+    f"postgres://app:{BODY}@db/shop": "postgres://app:[secret]@db/shop",
+    f"Authorization: Bearer {BODY}": "Authorization: Bearer [secret]",
+    f"export DB_PASSWORD={BODY}": "export DB_PASSWORD=[secret]",
+    f'"api_key": "{BODY}"': '"api_key": "[secret]"',
+    f"aws_secret_access_key = {BODY}": "aws_secret_access_key = [secret]",
+}
+HARMLESS = [
+    "task-management-system-for-teams", "input_tokens=12345678", "token = tokens[index]", "API_KEY=$OTHER_KEY",
+    "password = request.password", "http://localhost:8080/a@b", "the bearer of bad news", "max_token: 100000000",
+]  # fmt: skip
+
+
+@pytest.fixture
+def history(home):
+    session = Claude().user(f"{'x' * 140} {KEY}").reply("m1", {"type": "thinking", "thinking": KEY})
+    session.call("m2", "Write", {"file_path": f"/{KEY}", "content": f"a\n{KEY}"}, KEY).write(home)
+    return workbench.open()
+
+
+@pytest.fixture(scope="module")
+def mask():
+    import duckdb
+
+    connection = duckdb.connect()
+    connection.execute(f"create macro mask(text) as {mask_sql('text')}")
+    return lambda text: connection.execute(f"select mask({literal(text)})").fetchone()[0]
+
+
+@given(
+    secret=st.sampled_from(list(SECRETS)),
+    before=st.sampled_from(["", "a ", "\n", "\t(", "é="]),
+    after=st.sampled_from(["", "\n", " b"]),
+)
+def test_secrets_are_masked_in_text_and_in_json_that_stays_valid(secret, before, after, mask):
+    text, masked = before + secret + after, before + SECRETS[secret] + after
+    assert mask(text) == masked
+    assert json.loads(mask(json.dumps({"content": text}))) == {"content": masked}
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_ordinary_code_is_left_alone(text, mask):
+    assert mask(text) == text
+
+
+def test_only_reveal_reaches_raw_text_and_leaves_no_copy(history, run):
+    assert BODY in run("sql", "--reveal", "select text, title from messages, sessions").out
+    revealing = workbench.open(reveal=True)
+    for table in ("messages", "tool_calls", "file_edits", "sessions"):
+        assert "Zq7" in str(revealing.sql(f"from {table}").rows())
+        for frame in (workbench.open().sql(f"from {table}"), revealing.guarded_sql(f"from {table}").frame):
+            assert "Zq7" not in str(frame.rows())
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select substr(text, 150) from messages where text like '%Zq7%'",
+        "select output from tool_calls where reverse(output) like '%7qZ%'",
+        "select input ->> 'content' from tool_calls where contains(hex(input), hex('Zq7'))",
+        "select 1 from (unpivot (select columns(*)::text from messages) on *) where value like '%Zq7%'",
+    ],
+)
+def test_a_query_cannot_cut_its_way_round_the_mask(query, history):
+    assert history.guarded_sql(query).frame.is_empty()
+
+
+def test_an_error_does_not_quote_raw_text(history):
+    with pytest.raises(workbench.WorkbenchError, match=r"\[secret\]"):
+        history.guarded_sql("select output::int from tool_calls")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "from read_text('{file}')",
+        "from '{file}'",
+        "from read_parquet('{segment}')",
+        "select (select max(text) from '{segment}')",
+        "from requests, lateral (from glob('*'))",
+        'with "{segment}" as (from "{segment}") from "{segment}"',
+        "describe '{segment}'",
+        "summarize archived.parts",
+        "from archived.parts",
+        "from memory.staging.unique_parts",
+        "from (with parts as (select 1) from parts), parts",
+        "from (with duckdb_views as (select 1) select 1), duckdb_views",
+        "from (with history as (select 1) select 1), history",
+        "from query('from archived.parts')",
+        "from query_table('archived.parts')",
+        "from histogram(archived.parts, text)",
+        "select json_serialize_plan('from archived.parts')",
+        "select current_setting('allowed_directories')",
+        "show all tables",
+        "copy (select 1) to '{segment}'",
+        "select 1; copy (select 1) to '{segment}'",
+        "explain analyze copy (select 1) to '{segment}'",
+        "create or replace macro staging.mask(text) as text",
+        "attach '{file}'",
+        "set enable_external_access = true",
+        "install httpfs",
+        "pragma database_list",
+        "select 1; select 2",
+        "",
+        "select " + "(" * 5000 + "1" + ")" * 5000,
+    ],
+    ids=lambda query: query[:60],
+)
+def test_the_guard_refuses(query, history, tmp_path):
+    (file := tmp_path / "private.csv").write_text("note\nhidden")
+    segment = next((history.catalog.folder / "segments/parts").iterdir())
+    before = segment.read_bytes()
+    history.guarded_sql("from messages")
+
+    with pytest.raises(workbench.UsageError):
+        history.guarded_sql(query.format(file=file, segment=segment))
+
+    assert segment.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("with recent as (from Requests) select count(*) from recent; -- all", [(2,)]),
+        ("select sum(x)::int from range(4) as t(x)", [(6,)]),
+        ("select column_name from (describe prices) limit 1", [("model",)]),
+        ("select 1 as a, 2 as a", [(1, 2)]),
+    ],
+)
+def test_the_guard_runs_ordinary_queries(query, expected, history):
+    assert history.guarded_sql(query).frame.rows() == expected
+
+
+def test_the_guard_sees_segments_that_came_after_it_was_locked(history, home):
+    history.guarded_sql("from spend")
+    Claude("s2").reply("m3").write(home)
+    history.sync()
+    assert history.guarded_sql("select sum(requests)::int from spend").frame.item() == 3
+
+
+def test_the_guard_stops_at_its_limits_and_goes_on_working(history):
+    guard = Guard(history.database, Limits(seconds=1.5, memory_mb=100, rows=5, result_mb=1))
+    for query, cause in [
+        ("select count(*) from range(10000000000000)", "stopped after"),
+        ("select len(list(md5(range::text))) from range(100000000)", "needs over 100 MB"),
+        ("select repeat('x', 500000) from range(5)", "over 1 MB"),
+    ]:
+        with pytest.raises(workbench.WorkbenchError, match=cause):
+            guard.select(query)
+    result = guard.select("from range(1000000000000)")
+    assert (result.frame.height, result.is_truncated) == (5, True)

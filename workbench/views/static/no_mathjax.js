@@ -1,0 +1,2 @@
+// Stands in for MathJax, which Voila insists on loading.
+window.MathJax = { Hub: { Config() {}, Configured() {}, Queue() {}, Register: { StartupHook() {} } } };
