@@ -64,10 +64,16 @@ def browser_page(chromium, ignored=None, **options):
         page.set_default_timeout(60_000)
         page.on("request", check_request)
         page.on("pageerror", lambda error: faults.append(f"page error: {error}"))
-        page.on("console", lambda message: message.type == "error" and faults.append(f"console: {message.text}"))
+        page.on(
+            "console",
+            lambda message: (
+                message.type == "error" and faults.append(f"console: {message.text} {message.location['url']}")
+            ),
+        )
         yield page
         page.close(run_before_unload=True)
-    assert [fault for fault in faults if not (ignored and re.search(ignored, fault))] == []
+    faults = [fault for fault in faults if not (ignored and re.search(ignored, fault))]
+    assert not faults, faults
 
 
 def visit(page, server, path):

@@ -123,9 +123,10 @@ def test_an_error_does_not_quote_raw_text(history):
         "set enable_external_access = true",
         "install httpfs",
         "pragma database_list",
+        "select 'infinity'::date",
         "select 1; select 2",
         "",
-        "select " + "(" * 5000 + "1" + ")" * 5000,
+        "select " + "abs(" * 5000 + "1" + ")" * 5000,
     ],
     ids=lambda query: query[:60],
 )
@@ -148,10 +149,11 @@ def test_the_guard_refuses(query, history, tmp_path):
         ("select sum(x)::int from range(4) as t(x)", [(6,)]),
         ("select column_name from (describe prices) limit 1", [("model",)]),
         ("select 1 as a, 2 as a", [(1, 2)]),
+        ("select ended_at - started_at, [interval 1 day] from sessions", [("00:00:03", "[1 day]")]),
     ],
 )
 def test_the_guard_runs_ordinary_queries(query, expected, history):
-    assert history.guarded_sql(query).frame.rows() == expected
+    assert history.guarded_sql(query).frame.rows() == history.sql(query).rows() == expected
 
 
 def test_the_guard_sees_segments_that_came_after_it_was_locked(history, home):

@@ -72,7 +72,8 @@ def test_model_ids_match_exactly_or_not_at_all(model, input_rate, rows):
 
 MODELS = [
     "claude-opus-4-1", "claude-opus-4-6", "claude-opus-5", "claude-sonnet-4-5", "claude-sonnet-4-6", "claude-haiku-4-5",
-    "gpt-5-codex", "gpt-5.4", "gpt-5.6-sol", "gpt-5.6-luna", "o3", "gemini-2.5-pro", "deepseek-chat", "deepseek-reasoner",
+    "gpt-5-codex", "gpt-5.4", "gpt-5.6-sol", "gpt-5.6-luna", "o3", "gemini-2.5-pro", "deepseek-chat",
+    "deepseek-reasoner",
 ]  # fmt: skip
 REQUESTS = st.tuples(
     st.sampled_from(MODELS),
@@ -131,7 +132,8 @@ def test_overrides_hold_for_their_dates_and_correct_history(configure, rows):
     assert rows("select sum(cost_usd) from spend", *sessions) == [(Decimal("0.032"),)]
 
     configure(
-        '[[prices]]\nmodel = "Claude-Opus-4-8"\ninput = 1\noutput = 2.5\nvalid_from = 2026-07-01\nvalid_to = "2026-07-31"'
+        '[[prices]]\nmodel = "Claude-Opus-4-8"\ninput = 1\noutput = 2.5\n'
+        'valid_from = 2026-07-01\nvalid_to = "2026-07-31"'
     )
 
     assert rows(COST) == [(Decimal(usd),) for usd in ("0.008", "0.00225", "0.00225", "0.008")]

@@ -31,7 +31,7 @@ def compact(number: float | Decimal | None) -> str:
     if number is None:
         return UNKNOWN
     for size, suffix in ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "K")):
-        if abs(number) >= size * 0.99995:
+        if abs(float(number)) >= size * 0.99995:
             return f"{float(number) / size:,.1f}{suffix}"
     return f"{number:,.0f}"
 

@@ -87,11 +87,12 @@ class History:
         """Run any SQL, and return its result as a Polars frame."""
         import polars as pl
 
+        from workbench.tables.frames import for_polars
         from workbench.tables.mistakes import explained
 
         with explained(query):
             relation = self.relation(query)
-            return pl.DataFrame() if relation is None else relation.pl()
+            return pl.DataFrame() if relation is None else for_polars(relation).pl()
 
     def relation(self, query: str) -> "duckdb.DuckDBPyRelation | None":
         """Run any SQL. A query comes back as a lazy DuckDB relation, and any other statement as None."""

@@ -23,7 +23,8 @@ class Kind(NamedTuple):
 KINDS = {
     "private key": Kind(
         "",
-        r'-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?:[^"\\]|\\.)*?-----END [A-Z ]*-----|(?:[\sA-Za-z0-9+/=→]|\\[nrt])*)',
+        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----"
+        r'(?:(?:[^"\\]|\\.)*?-----END [A-Z ]*-----|(?:[\sA-Za-z0-9+/=→]|\\[nrt])*)',
     ),
     "Anthropic, OpenAI or OpenRouter key": Kind(
         _START, r"sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{16,}|[A-Za-z0-9]{20,})"

@@ -56,7 +56,7 @@ def set_parameters(notebook: Any, values: Mapping[str, str]) -> None:
         lines.append(f"{name} = {_converted(name, text, defaults[name])!r}")
     if lines:
         after = max(index for index, cell in enumerate(notebook.cells) if _holds_parameters(cell))
-        cell = new_code_cell("\n".join(lines), metadata={"tags": ["injected-parameters"]})  # type: ignore[no-untyped-call]
+        cell = new_code_cell("\n".join(lines), metadata={"tags": ["injected-parameters"]})
         notebook.cells.insert(after + 1, cell)
 
 

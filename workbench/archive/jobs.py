@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,11 +81,12 @@ def serve() -> None:
     """Answer jobs until the parent closes the pipe, or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()  # Records hold no cycles.
-    while sys.stdin.buffer.peek(1):
-        job = pickle.load(sys.stdin.buffer)
-        try:
-            answer: Outcome | OSError = run(job)
-        except OSError as error:
-            answer = error
-        pickle.dump(answer, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+    with suppress(EOFError, BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as parent:
+        while True:
+            job = pickle.load(sys.stdin.buffer)
+            try:
+                answer: Outcome | OSError = run(job)
+            except OSError as error:
+                answer = error
+            pickle.dump(answer, parent)
+            parent.flush()

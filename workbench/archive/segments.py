@@ -98,7 +98,7 @@ def _write_parquet(path: Path, types: dict[str, str], columns: Sequence[Sequence
         "DOUBLE": DataType.float64(),
         "BOOLEAN": DataType.bool(),
     }
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for (name, kind), values in zip(types.items(), columns, strict=False):
         if kind in plain:
             arrays[name] = Array(values, plain[kind])

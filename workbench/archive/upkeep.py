@@ -41,7 +41,6 @@ def _merge(catalog: Catalog, layer: Layer, segments: list[Segment]) -> None:
     rows = f"from {paths} {_LATEST_THREADS if table == 'threads' else ''}"
     merged: list[Segment] = []
     with new_segment(catalog.folder, layer, table, int(newest[:10]), merged) as draft, duckdb.connect() as connection:
-        connection.execute(
-            f"copy ({rows}) to {literal(draft)} (format parquet, compression zstd, row_group_size 16384, use_tmp_file false)"
-        )
+        options = "format parquet, compression zstd, row_group_size 16384, use_tmp_file false"
+        connection.execute(f"copy ({rows}) to {literal(draft)} ({options})")
     catalog.replace(segments, merged[0])

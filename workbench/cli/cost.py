@@ -96,9 +96,7 @@ def prices(options: Namespace) -> None:
         if options.format == "json":
             print_json({"models": models, "path": str(book.download)})
         else:
-            print(
-                f"Saved the prices of {models:,} models to {book.download}. All history is priced with them from now on."
-            )
+            print(f"Saved the prices of {models:,} models to {book.download}. They now price all history.")
         return
     if options.model:
         found = book.prices([Priceable(options.model)])

@@ -41,8 +41,8 @@ def sync_aloud(history: History, *, text: bool, will_query: bool = True) -> Sync
         warn(f"{counted(len(report.problems) - _PROBLEMS_SHOWN, 'more problem')}: `workbench doctor` lists them.")
     if report.expiring_files and not history.scope.is_disposable:
         warn(
-            f"The text of {counted(report.expiring_files, 'transcript')} that the agent will soon delete is not archived. "
-            "Run `workbench sync` to keep it."
+            f"The text of {counted(report.expiring_files, 'transcript')} that the agent will soon delete "
+            "is not archived. Run `workbench sync` to keep it."
         )
     return report
 

@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 from genai_prices import data_snapshot
 from genai_prices.types import ModelInfo, _providers_from_raw
@@ -22,20 +24,26 @@ _VERSION_FIRST = re.compile(r"^claude-([\d.]+)-(opus|sonnet|haiku|fable)")
 _BEDROCK = re.compile(r"(\w+\.)?anthropic\.")
 
 
+class Listing(NamedTuple):
+    model: ModelInfo
+    source: str
+
+
 class Catalogue:
     def __init__(self, download: Path) -> None:
-        self.label = f"genai-prices {version('genai-prices')}"
-        self._snapshot = data_snapshot.get_snapshot()
+        self._snapshots = {f"genai-prices {version('genai-prices')}": data_snapshot.get_snapshot()}
         if download.exists():
-            self._snapshot = _parse(download.read_bytes(), f"{download} (delete it, or update again)")
-            self.label = f"genai-prices, fetched {datetime.fromtimestamp(download.stat().st_mtime, UTC):%Y-%m-%d}"
+            fetched = _parse(download.read_bytes(), f"{download} (delete it, or update again)")
+            day = datetime.fromtimestamp(download.stat().st_mtime, UTC).date()
+            self._snapshots = {f"genai-prices, fetched {day}": fetched} | self._snapshots
 
-    def find(self, model: str) -> ModelInfo | None:
+    def find(self, model: str) -> Listing | None:
+        """A model that a newer catalogue has dropped keeps its bundled price."""
         for name in spellings(model):
-            try:
-                return self._snapshot.find_provider_model(name, None, "aws" if _BEDROCK.match(name) else None, None)[1]
-            except LookupError:
-                continue
+            provider = "aws" if _BEDROCK.match(name) else None
+            for source, snapshot in self._snapshots.items():
+                with suppress(LookupError):
+                    return Listing(snapshot.find_provider_model(name, None, provider, None)[1], source)
         return None
 
 

@@ -20,14 +20,17 @@ _RATE_KEYS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok"
 _CONTEXTS = {"fast": [{"speed": "fast"}, {"service_tier": "priority"}, {"service_tier": "fast"}]}
 
 
+Rates = tuple[Decimal, Decimal, Decimal, Decimal, Decimal]
+
+
 class Band(NamedTuple):
     """The rates of every request whose context is above some size, in the order of `_RATE_KEYS`."""
 
-    rates: tuple[Decimal, ...]
+    rates: Rates
     source: str
 
     def times(self, factor: Decimal, note: str) -> "Band":
-        return Band(tuple(rate * factor for rate in self.rates), f"{self.source}; {note}")
+        return Band(_filled(*(rate * factor for rate in self.rates)), f"{self.source}; {note}")
 
 
 Bands = dict[int, Band]
@@ -35,7 +38,7 @@ Bands = dict[int, Band]
 
 def prices_of(wanted: Priceable, catalogue: Catalogue, overrides: list[PriceRule]) -> Iterator[Price]:
     """Rows that never overlap, so that a request matches one at most. An unknown model has none."""
-    listed = catalogue.find(wanted.model)
+    listed, label = catalogue.find(wanted.model) or (None, "")
     names = [*spellings(wanted.model), *([listed.id] if listed else [])]
     # The override whose name is nearest to the logged id applies.
     nearest = next((name for name in names if any(rule.model.lower() == name for rule in overrides)), None)
@@ -45,7 +48,7 @@ def prices_of(wanted: Priceable, catalogue: Catalogue, overrides: list[PriceRule
 
         def bands_on(period: tuple[date, date], minute: int = from_minute) -> Bands:
             moment = datetime.combine(period[0], time(*divmod(minute, 60)), UTC)
-            return _bands(wanted, moment, listed, catalogue.label, rules)
+            return _bands(wanted, moment, listed, label, rules)
 
         for bands, run in groupby(pairwise(days), bands_on):
             periods = list(run)
@@ -141,10 +144,10 @@ def _band_of(rule: PriceRule, source: str) -> Band:
     return Band(_filled(rule.input, rule.output, rule.cache_read, rule.cache_write, rule.cache_write_1h), source)
 
 
-def _filled(*rates: Decimal | None) -> tuple[Decimal, ...]:
+def _filled(*rates: Decimal | None) -> Rates:
     """A missing cache rate is the input rate, and a missing one-hour rate is the write rate."""
-    fallbacks = {2: 0, 3: 0, 4: 3}
-    filled: list[Decimal] = []
-    for index, rate in enumerate(rates):
-        filled.append(filled[fallbacks[index]] if rate is None else rate)
-    return tuple(filled)
+    fresh, output, read, write, write_1h = rates
+    assert fresh is not None
+    assert output is not None
+    write = fresh if write is None else write
+    return fresh, output, fresh if read is None else read, write, write if write_1h is None else write_1h

@@ -59,13 +59,14 @@ class Selection:
         return replace(self, since=self.since - length, until=self.since - timedelta(days=1))
 
     def sql(self, derived: Sequence[str] = ()) -> str:
-        """The rows of `spend` that are selected, each with its local `day`, its root `session` and any `derived` columns."""
+        """The selected rows of `spend`, each with its local `day`, its root `session` and any `derived` columns."""
         conditions = [f"day {sign} {literal(day)}" for sign, day in ((">=", self.since), ("<=", self.until)) if day]
         conditions += [f"{name} = {literal(value)}" for name, value in self.filters.items()]
         return (
             f"select {', '.join(['*', *derived])}\n"
             "from (\n"
-            f"    select *, root_session_id as session, cast(started_at at time zone {literal(self.zone)} as date) as day\n"
+            f"    select *, root_session_id as session,\n"
+            f"        cast(started_at at time zone {literal(self.zone)} as date) as day\n"
             "    from spend\n"
             ")" + ("\nwhere " + "\n    and ".join(conditions) if conditions else "")
         )

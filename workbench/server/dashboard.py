@@ -58,7 +58,7 @@ class TokenIdentity(IdentityProvider):
 class Dashboard(ServerApp):
     default_services = ()  # type: ignore[assignment]
 
-    def load_config_file(self, suppress_errors: bool = True) -> None:
+    def load_config_file(self, *_: Any, **__: Any) -> None:
         """The user's Jupyter settings must not loosen this server."""
 
     def init_signal(self) -> None:
@@ -99,7 +99,7 @@ def serve(
 
     with TemporaryDirectory(prefix="workbench-") as folder:
         os.environ["JUPYTER_RUNTIME_DIR"] = folder
-        server = Dashboard.instance(config=_config(history, Path(folder), host, port, token))
+        server: Any = Dashboard.instance(config=_config(history, Path(folder), host, port, token))
         server.initialize(argv=[], find_extensions=False, new_httpserver=False)
         server.web_app.add_handlers(".*", routes(server))
 
@@ -139,5 +139,6 @@ def _config(history: History, folder: Path, host: str, port: int, token: str) ->
         cull_idle_timeout=120,  # Only once its page has gone without saying so.
         cull_interval=60,
     )
+    config.ContentsManager.files_handler_class = None
     config.KernelManager.autorestart = False
     return Config(config)

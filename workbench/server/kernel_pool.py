@@ -17,7 +17,7 @@ class KernelPool(AsyncMappingKernelManager):
     environment = Dict().tag(config=True)
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+        super().__init__(**options)  # type: ignore[no-untyped-call]
         self._spares: list[asyncio.Task[str]] = []
         self._unused: set[str] = set()
         self._is_closing = False
@@ -26,7 +26,11 @@ class KernelPool(AsyncMappingKernelManager):
         """Start the missing spare kernels, one after another."""
         if len(self._spares) < _SPARE_KERNELS and not self._is_closing:
             self._spares.append(task := asyncio.create_task(self._start_spare()))
-            task.add_done_callback(lambda done: done.cancelled() or done.exception() or self.fill())
+            task.add_done_callback(self._fill_after)
+
+    def _fill_after(self, started: asyncio.Task[str]) -> None:
+        if not (started.cancelled() or started.exception()):
+            self.fill()
 
     async def start_kernel(self, **_: Any) -> str:  # type: ignore[override]
         """Nothing of the request reaches the kernel's command line or environment."""

@@ -22,7 +22,7 @@ def launch(scope: Scope, folder: Path, port: int, *, opens_browser: bool) -> Non
     os.environ.update(scope.environment(is_synced_elsewhere=False))
     if token := os.environ.get("WORKBENCH_TOKEN"):
         os.environ["JUPYTER_TOKEN"] = token
-    LabApp.launch_instance(
+    LabApp.launch_instance(  # type: ignore[no-untyped-call]
         [
             "--ServerApp.ip=127.0.0.1",
             f"--ServerApp.port={port}",

@@ -28,6 +28,7 @@ _PAGE_CONFIG = {"fullMathjaxUrl": "/assets/no_mathjax.js", "pages": list(PAGES.i
 class PageHandler(TornadoVoilaHandler):  # type: ignore[misc]
     @web.authenticated
     async def get(self, name: str) -> None:
+        self.xsrf_token  # noqa: B018  Sets the cookie with which a closing page ends its kernel.
         await super().get(f"{name or next(iter(PAGES))}.ipynb")
 
 
@@ -47,7 +48,7 @@ class VegaHandler(JupyterHandler):
 
 
 class KernelStatusHandler(KernelHandler):
-    SUPPORTED_METHODS = ("GET",)  # type: ignore[assignment]
+    SUPPORTED_METHODS = ("GET",)
 
 
 def routes(server: Any) -> list[tuple[Any, ...]]:

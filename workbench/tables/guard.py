@@ -3,19 +3,18 @@
 import re
 from dataclasses import dataclass
 from threading import Timer
-from typing import TYPE_CHECKING
 
 import duckdb
+import polars as pl
+import pyarrow as pa
 
 from workbench.errors import UsageError, WorkbenchError
 from workbench.sqltext import literal
 from workbench.tables.database import Database
+from workbench.tables.frames import for_polars
 from workbench.tables.mistakes import explained, no_such_table
 from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES
-
-if TYPE_CHECKING:
-    import polars as pl
 
 MAX_QUERY_CHARACTERS = 100_000
 
@@ -37,7 +36,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class GuardedResult:
-    frame: "pl.DataFrame"
+    frame: pl.DataFrame
     is_truncated: bool
 
 
@@ -58,35 +57,38 @@ class Guard:
 
     def select(self, query: str) -> GuardedResult:
         """Run exactly one SELECT over the public tables, within the limits."""
-        import polars as pl
-        import pyarrow as pa
-
-        connection = self._database.connection
         with explained(query):
             self._check(query)
             self._database.prepare(query)
-            timer = Timer(self.limits.seconds, connection.interrupt)
+            timer = Timer(self.limits.seconds, self._database.connection.interrupt)
             timer.start()
             try:
-                reader = connection.sql(query).limit(self.limits.rows + 1).to_arrow_reader(512)
-                batches, size = [], 0
-                for batch in reader:
-                    batches.append(batch)
-                    if (size := size + batch.nbytes) > self.limits.result_mb * 10**6:
-                        raise WorkbenchError(
-                            f"The result is over {self.limits.result_mb} MB. Select fewer rows, or left(text, 200)."
-                        )
-            except (duckdb.Error, OSError) as error:
-                # An error that comes while rows are fetched arrives through Arrow, as an OSError.
-                if timer.finished.is_set():
+                frame = self._fetch(query)
+            except (duckdb.Error, OSError) as error:  # An error that comes mid-result arrives as Arrow's OSError.
+                if timer.finished.is_set() or "INTERRUPT" in str(error)[:20]:
                     raise WorkbenchError(f"The query was stopped after {self.limits.seconds:g} s. Narrow it.") from None
-                if "Out of Memory" in str(error):
+                if str(error).startswith("Out of Memory"):
                     raise WorkbenchError(f"The query needs over {self.limits.memory_mb} MB. Narrow it.") from None
-                raise duckdb.Error(str(error)) if isinstance(error, OSError) else error from None
+                raise (duckdb.Error(str(error)) if isinstance(error, OSError) else error) from None
             finally:
                 timer.cancel()
-        frame = pl.DataFrame(connection.from_arrow(pa.Table.from_batches(batches, reader.schema)).pl())
         return GuardedResult(frame.head(self.limits.rows), frame.height > self.limits.rows)
+
+    def _fetch(self, query: str) -> pl.DataFrame:
+        relation = for_polars(self._database.connection.sql(query)).limit(self.limits.rows + 1)
+        reader = relation.to_arrow_reader(512)
+        batches, size = [], 0
+        for batch in reader:
+            batches.append(batch)
+            if (size := size + batch.nbytes) > self.limits.result_mb * 10**6:
+                limit = self.limits.result_mb
+                raise WorkbenchError(f"The result is over {limit} MB. Select fewer rows, or left(text, 200).")
+        table = pa.Table.from_batches(batches, reader.schema)
+        try:
+            table.select([field.name for field in table.schema if re.search("date|time", str(field.type))]).to_pylist()
+        except (OverflowError, ValueError):  # Polars would panic on it later.
+            raise UsageError("The result has a date outside the years 1 to 9999. Cast it with ::text.") from None
+        return pl.DataFrame(table)
 
     def _check(self, query: str) -> None:
         if len(query) > MAX_QUERY_CHARACTERS or "\0" in query:

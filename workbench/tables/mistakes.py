@@ -25,7 +25,9 @@ def explained(query: str = "") -> Iterator[None]:
         if table := re.match(r"Table with name (.+) does not exist", message):
             raise no_such_table(table[1]) from None
         if column := re.match(
-            r'Referenced column "?(.+?)"? (?:was )?not found|Table ".*" does not have a column named "(.+?)"', message
+            r'Referenced column "?(.+?)"? (?:was )?not found|'
+            r'(?:Table|Values list) ".*" does not have a column named "(.+?)"',
+            message,
         ):
             name = column[1] or column[2]
             tables = [table for table in PUBLIC_TABLES if re.search(rf"(?i)\b(from|join)\s+{table}\b", query)]

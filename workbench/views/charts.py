@@ -87,8 +87,8 @@ def share_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
 def quick_chart(frame: pl.DataFrame, x: str, y: str) -> tuple[alt.Chart, bool]:
     """Bars of the sum of `y` for each `x`, and whether some had to be left out."""
     is_ordered = frame[x].dtype.is_temporal() or frame[x].dtype.is_numeric()
-    label = pl.col(x) if is_ordered else pl.Series([str(value) for value in frame[x].to_list()])
-    summed = frame.select(label.alias("x"), pl.col(y).cast(pl.Float64).alias("y")).group_by("x").agg(pl.col("y").sum())
+    labels = frame[x] if is_ordered else pl.Series([str(value) for value in frame[x].to_list()], dtype=pl.String)
+    summed = pl.DataFrame({"x": labels, "y": frame[y].cast(pl.Float64)}).group_by("x").agg(pl.col("y").sum())
     summed = summed.filter(pl.col("y").is_finite())
     shown = (
         summed.sort("x").head(MAX_BARS)
@@ -102,9 +102,9 @@ def quick_chart(frame: pl.DataFrame, x: str, y: str) -> tuple[alt.Chart, bool]:
         labelExpr="abs(datum.value) < 1000 ? datum.label : replace(format(datum.value, '~s'), 'G', 'B')", grid=True
     )
     if is_ordered:
-        labels = alt.Axis(labelAngle=0, labelOverlap=True, labelSeparation=16)
+        ticks = alt.Axis(labelAngle=0, labelOverlap=True, labelSeparation=16)
         chart = chart.encode(
-            alt.X("x:O", title=x, sort=None, axis=labels), alt.Y("y:Q", title=y, axis=sizes), tooltip=tooltip
+            alt.X("x:O", title=x, sort=None, axis=ticks), alt.Y("y:Q", title=y, axis=sizes), tooltip=tooltip
         )
     else:
         names = alt.Y("x:N", title=None, sort=None, axis=alt.Axis(labelLimit=170), scale=alt.Scale(paddingInner=0.25))
@@ -138,5 +138,4 @@ def _bars_over_time(marks: list[dict[str, Any]], look: Look, height: int) -> alt
     # A few bars keep a bar's width, and do not fill the panel.
     scale = alt.Scale(domain=starts, paddingInner=0.22, paddingOuter=max(0.1, (7 - len(starts)) / 2))
     chart: alt.Chart = alt.Chart({"values": marks}, height=height).mark_bar(cursor="pointer")
-    chart = chart.encode(x=alt.X("period:O", title=None, scale=scale, axis=axis))
-    return chart
+    return chart.encode(x=alt.X("period:O", title=None, scale=scale, axis=axis))

@@ -135,7 +135,7 @@ def in_dashboard() -> bool:
 
 
 def _has_front_end() -> bool:
-    """nbconvert keeps a widget in place of its static form, and then shows nothing. Unlike a person, it takes no input."""
+    """nbconvert would keep a widget and drop its static form. Unlike a person, it allows no input."""
     kernel = getattr(get_ipython(), "kernel", None)
     return bool(kernel and kernel.get_parent().get("content", {}).get("allow_stdin"))
 

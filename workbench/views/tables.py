@@ -79,7 +79,7 @@ def _filters_of(row: dict[str, Any]) -> dict[str, str] | None:
 
 def _in_full(value: object) -> str:
     """Years and other small numbers have no separator."""
-    is_large = isinstance(value, int | Decimal) and abs(value) >= 10_000
+    is_large = isinstance(value, int | Decimal) and abs(float(value)) >= 10_000
     return f"{value:,}" if is_large else plain(value)
 
 

@@ -1,0 +1,171 @@
+"""Time Workbench beside ccusage, tokscale and agentsview, and check it against its targets.
+
+    python benchmarks/compare.py --peers DIR --work DIR [--large]
+
+docs/benchmarks.md says how to install the other tools. The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+from measuring import Command
+from page import time_cost_page
+
+WORKBENCH = str(Path(sys.executable).with_name("workbench"))
+TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+
+# The most that each figure may be.
+TARGETS = {
+    "First cost report / ccusage": 0.5,
+    "Repeat report / fastest peer": 1 / 3,
+    "Report after one transcript grew / fastest peer": 0.5,
+    "Full sync / ccusage's report": 2.5,
+    "Archive / source": 0.2,
+    "Peak memory of cost, MB": 600,
+    "Peak memory of sync, MB": 600,
+    "Cost page drawn, s": 2,
+    "Filter change, s": 0.3,
+    "Ten times the corpus: time of cost, as a multiple": 10,
+    "Ten times the corpus: time of sync, as a multiple": 10,
+    "Ten times the corpus: peak memory of cost, MB": 1500,
+    "Ten times the corpus: peak memory of sync, MB": 1500,
+}
+
+
+class Corpus:
+    def __init__(self, work: Path, megabytes: int, seed: int) -> None:
+        self.home = work / f"home-{megabytes}-{seed}"
+        if not (self.home / "truth.json").exists():
+            generator = Path(__file__).with_name("make_corpus.py")
+            subprocess.run([sys.executable, generator, self.home, f"--mb={megabytes}", f"--seed={seed}"], check=True)
+        for path in self.home.iterdir():  # Whatever any tool kept from an earlier run.
+            if path.name not in (".claude", ".codex", "truth.json"):
+                shutil.rmtree(path)
+        self.truth = json.loads((self.home / "truth.json").read_text())
+        self.cost = Command([WORKBENCH, "cost", "--json"], self.home)
+        self.sync = Command([WORKBENCH, "sync"], self.home)
+        self._growing = min(self.home.glob(".claude/projects/*/*.jsonl"))
+        self._original_size = self._growing.stat().st_size
+
+    def empty_archive(self) -> None:
+        shutil.rmtree(self.home / "workbench", ignore_errors=True)
+
+    def grow(self) -> None:
+        """Add one new request to one transcript."""
+        reply = json.loads(self._growing.read_bytes().splitlines()[-1])
+        reply["uuid"] = reply["requestId"] = reply["message"]["id"] = str(uuid.uuid4())
+        with self._growing.open("a") as file:
+            file.write(json.dumps(reply, separators=(",", ":")) + "\n")
+
+    def shrink_back(self) -> None:
+        with self._growing.open("r+b") as file:
+            file.truncate(self._original_size)
+
+    def check_totals(self) -> None:
+        totals = json.loads(self.cost.output())["totals"]
+        if any(totals[name] != sum(row[name] for row in self.truth["usage"]) for name in TOKENS):
+            sys.exit("Workbench's totals are not those of the corpus.")
+
+    def peaks(self) -> tuple[float, float]:
+        self.empty_archive()
+        cost = self.cost.peak_megabytes()
+        self.empty_archive()
+        return cost, self.sync.peak_megabytes()
+
+
+def race(
+    title: str, commands: dict[str, Command], rounds: int, before: Callable[[], None] = lambda: None
+) -> dict[str, float]:
+    """Median seconds. The commands take turns, so that a slow minute of the machine hits them all."""
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(rounds):
+        before()
+        for name, command in commands.items():
+            times[name].append(command.seconds())
+    medians = {name: median(seconds) for name, seconds in times.items()}
+    print(f"{title}:", ", ".join(f"{name} {seconds:.2f} s" for name, seconds in medians.items()), flush=True)
+    return medians
+
+
+def against_peers(corpus: Corpus, folder: Path, rounds: int) -> dict[str, float]:
+    def peer(path: str, arguments: str) -> Command:
+        (folder / path).chmod(0o755)
+        return Command([str(folder / path), *arguments.split()], corpus.home)
+
+    agentsview = "agentsview/bin/agentsview"
+    peers = {
+        "ccusage": peer("node_modules/@ccusage/ccusage-linux-x64/bin/ccusage", "daily --offline -z UTC --json"),
+        "tokscale": peer("node_modules/@tokscale/cli-linux-x64-gnu/bin/tokscale", "graph --no-spinner"),
+        "agentsview": peer(agentsview, "usage daily --all --offline --timezone UTC --json"),
+    }
+    race("First sync", {"agentsview": peer(agentsview, "sync")}, 1)
+    race("First report", {name: peers[name] for name in ("tokscale", "agentsview")}, 1)
+    sync = race("Full sync", {"workbench": corpus.sync, "ccusage": peers["ccusage"]}, rounds, corpus.empty_archive)
+    archive_bytes = sum(path.stat().st_size for path in (corpus.home / "workbench").rglob("*") if path.is_file())
+    first = race("First report", {"workbench": corpus.cost, "ccusage": peers["ccusage"]}, rounds, corpus.empty_archive)
+    corpus.check_totals()
+    corpus.sync.output()
+    repeat = race("Repeat", {"workbench": corpus.cost} | peers, rounds)
+    try:
+        grown = race("One transcript grew", {"workbench": corpus.cost} | peers, rounds, corpus.grow)
+    finally:
+        corpus.shrink_back()
+    return {
+        "First cost report / ccusage": first["workbench"] / first["ccusage"],
+        "Repeat report / fastest peer": repeat["workbench"] / min(repeat[name] for name in peers),
+        "Report after one transcript grew / fastest peer": grown["workbench"] / min(grown[name] for name in peers),
+        "Full sync / ccusage's report": sync["workbench"] / sync["ccusage"],
+        "Archive / source": archive_bytes / corpus.truth["bytes"],
+    }
+
+
+def at_scale(usual: Corpus, large: Corpus) -> dict[str, float]:
+    def empty_archives() -> None:
+        usual.empty_archive()
+        large.empty_archive()
+
+    peaks = dict(zip(("cost", "sync"), large.peaks(), strict=True))
+    figures = {f"Ten times the corpus: peak memory of {name}, MB": peak for name, peak in peaks.items()}
+    for name in peaks:
+        commands = {"usual": getattr(usual, name), "large": getattr(large, name)}
+        times = race(f"First {name}", commands, 3, empty_archives)
+        figures[f"Ten times the corpus: time of {name}, as a multiple"] = times["large"] / times["usual"]
+    large.check_totals()
+    race("Repeat", {"large": large.cost}, 3)
+    return figures
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--peers", type=Path, required=True, help="the folder in which the other tools are installed")
+    parser.add_argument("--work", type=Path, required=True, help="a scratch folder, where the corpora are kept")
+    parser.add_argument("--large", action="store_true", help="also run on ten times the corpus")
+    parser.add_argument("--mb", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    corpus = Corpus(options.work.absolute(), options.mb, options.seed)
+    large = Corpus(options.work.absolute(), options.mb * 10, options.seed + 1) if options.large else None
+
+    figures = against_peers(corpus, options.peers.absolute(), options.rounds)
+    figures["Peak memory of cost, MB"], figures["Peak memory of sync, MB"] = corpus.peaks()
+    page = time_cost_page(Command([WORKBENCH, "dashboard", "--port", "0"], corpus.home), options.rounds)
+    figures["Cost page drawn, s"], connected, figures["Filter change, s"] = page
+    print(f"The page's controls answer after {connected:.2f} s")
+    figures |= at_scale(corpus, large) if large else {}
+
+    print("\n| Figure | Measured | Target | |\n|---|--:|--:|---|")
+    for name, value in figures.items():
+        print(f"| {name} | {value:.3g} | {TARGETS[name]:.4g} | {'met' if value <= TARGETS[name] else 'missed'} |")
+    return int(any(value > TARGETS[name] for name, value in figures.items()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,17 @@
+"""Hand a query's result to Polars."""
+
+import re
+
+import duckdb
+
+_NOT_IN_POLARS = re.compile(r"\b(INTERVAL|UNION|BIT|BIGNUM|VARIANT|GEOMETRY|TIME WITH TIME ZONE)\b")
+
+
+def for_polars(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Give repeated column names a suffix each, and turn the types that Polars lacks into text."""
+    relation = relation.project("*")
+    columns = (
+        duckdb.SQLExpression(f"#{position}{'::varchar' if _NOT_IN_POLARS.search(str(kind)) else ''}").alias(name)
+        for position, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1)
+    )
+    return relation.project(*columns) if any(_NOT_IN_POLARS.search(str(kind)) for kind in relation.types) else relation
