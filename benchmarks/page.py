@@ -12,14 +12,16 @@ _PAUSE_SECONDS = 8  # Lets the server start its spare kernels, as it would betwe
 
 # Both return the page's own clock, which starts at the request.
 _UNTIL = """async (unfinished) => {
-    while (document.readyState == "loading" || !document.querySelector(".wb-live") || document.querySelector(unfinished))
+    const has = (selector) => document.querySelector(selector);
+    while (document.readyState == "loading" || !has(".wb-live") || has(unfinished))
         await new Promise(requestAnimationFrame);
     return performance.now() / 1000;
 }"""
 _CLICK = """async ([label, revision]) => {
     const started = performance.now();
     [...document.querySelectorAll("button")].find((button) => button.textContent == label).click();
-    while (document.querySelector(`.wb-live:not([data-revision="${revision}"])`)) await new Promise(requestAnimationFrame);
+    while (document.querySelector(`.wb-live:not([data-revision="${revision}"])`))
+        await new Promise(requestAnimationFrame);
     return (performance.now() - started) / 1000;
 }"""
 

@@ -188,9 +188,7 @@ def test_an_empty_page_says_where_it_looked_and_the_server_picks_up_new_work(tmp
         visit(page, server, "cost")
         expect(page.locator(".wb-banner")).to_contain_text(str(home / ".claude"))
         Claude().reply("m1", tokens=(1_000_000, 0, 0, 0)).write(home)
-        deadline = time.monotonic() + 60
-        while "$5.00" not in fetch(server, "/cost", **AUTHORIZED)[1]:
-            assert time.monotonic() < deadline
+        expect(total(page)).to_have_text("$5.00")
         kernels = psutil.Process(server.process.pid).children()
         page.goto("about:blank")
     assert kernels

@@ -2,12 +2,14 @@
 
 from importlib.metadata import version
 from pathlib import Path
+from threading import Lock
 
 from workbench.caches import Cache, fingerprint
 from workbench.config import workbench_home
 
 STATIC = Path(__file__).parent / "views" / "static"
 
+_building = Lock()
 _ANNOUNCE = "(globalThis.workbenchVega ??= Promise.withResolvers()).resolve(vegaEmbed);"
 
 
@@ -18,9 +20,10 @@ def style_sheet() -> str:
 def vega_bundle() -> Path:
     """Vega, Vega-Lite and vega-embed as one module, built on first use."""
     cache, key = Cache(workbench_home() / "cache", "vega", ".js"), fingerprint(version("vl-convert-python"), _ANNOUNCE)
-    if not cache.path(key).exists():
-        import vl_convert
+    with _building:
+        if not cache.path(key).exists():
+            import vl_convert
 
-        with cache.writing(key) as draft:
-            draft.write_text(f"{vl_convert.javascript_bundle(_ANNOUNCE)}\nexport default {{}};", encoding="utf-8")
+            with cache.writing(key) as draft:
+                draft.write_text(f"{vl_convert.javascript_bundle(_ANNOUNCE)}\nexport default {{}};", encoding="utf-8")
     return cache.path(key)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from threading import Event, Thread
 
 from workbench.archive.sync import Progress
-from workbench.assets import vega_bundle
+from workbench.config import load_config, workbench_home
 from workbench.errors import WorkbenchError
 from workbench.formatting import printable
 from workbench.history import History
@@ -44,12 +44,14 @@ def keep_in_sync(history: History) -> Iterator[None]:
 
 
 def _sync_until(history: History, stop: Event) -> None:
-    vega_bundle()
     told: set[str] = set()
     while not stop.is_set():
         started = time.monotonic()
         try:
-            history.relation("from sessions")  # Fills the caches that pages read.
+            # Pages read config.toml afresh, and the caches must be the ones that they will look for.
+            if (config := load_config(workbench_home())) != history.config:
+                history = History(history.scope, config)
+            history.relation("from sessions")
             problems = history.sync(progress=_Stoppable(stop)).problems
             history.relation("from sessions")
         except _StopRequested:

@@ -21,6 +21,7 @@ from tornado.netutil import bind_sockets
 from tornado.web import RequestHandler
 from traitlets.config import Config
 
+from workbench.assets import vega_bundle
 from workbench.errors import UsageError, WorkbenchError
 from workbench.files import shipped
 from workbench.history import History
@@ -106,6 +107,7 @@ def serve(
         def start() -> None:
             HTTPServer(server.web_app, max_body_size=2**20).add_sockets(sockets)
             server.kernel_manager.fill()
+            threading.Thread(target=vega_bundle).start()
             announce(address, f"{address}?token={quote(token, safe='')}")
             if opens_browser:
                 server.identity_provider.single_use_token = single_use = secrets.token_hex(24)

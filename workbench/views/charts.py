@@ -74,7 +74,7 @@ def share_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
     periods = look.periods()
     rows = frame.select("period", "share").drop_nulls().rows()
     marks = [_mark(period, periods, {}) | {"share": float(share)} for period, share in rows]
-    chart: alt.Chart = _bars_over_time(marks, look, height=320).encode(
+    chart: alt.Chart = _bars_over_time(marks, look, height=300).encode(
         y=alt.Y("share:Q", title="Share of prompt tokens", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%")),
         tooltip=[
             alt.Tooltip("when:N", title=look.bucket.capitalize()),
@@ -116,6 +116,7 @@ def content(draw: Callable[[], Any]) -> Content:
     """A chart in the page's theme, as wide as its panel."""
     with debug_mode(False):  # Checking each part against the schema would take most of a redraw.
         spec = draw().to_dict(validate=False)
+    spec.setdefault("height", 280)
     spec |= {"width": "container", "autosize": {"type": "fit", "contains": "padding"}, "padding": 2}
     own = {name: value for name, value in spec.get("config", {}).items() if name != "view"}
     spec["config"] = CHART_CONFIG | own

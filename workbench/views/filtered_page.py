@@ -100,8 +100,9 @@ class FilteredPage(Page):
     ) -> Panel:
         def build() -> Content:
             frame = self.history.sql(sql := self._expand(query))
-            content = message(empty) if frame.is_empty() else show(frame)
-            return replace(content, frame=frame, sql=sql, note=note.replace("{period}", self.look.bucket))
+            if frame.is_empty():
+                return replace(message(empty), frame=frame, sql=sql)
+            return replace(show(frame), frame=frame, sql=sql, note=note.replace("{period}", self.look.bucket))
 
         return self._add(title, title, build, width)
 
@@ -138,6 +139,11 @@ class FilteredPage(Page):
         span = (first, last) if first and last and first <= last else None
         self.selection, self.look = selection, Look(self.history.config.currency, span, by, colours)
         return settings
+
+    def _follow_archive(self) -> None:
+        with self.history.database.frozen() as rows_key:
+            if rows_key != self._rows_key:
+                self.set()
 
     def _filter_bar(self) -> Content:
         span = self.look.span

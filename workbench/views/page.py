@@ -47,6 +47,9 @@ class Page:
             self.mistake = str(error)
             self._redraw()
 
+    def _follow_archive(self) -> None:
+        """Called every few seconds while the page is on show in the dashboard."""
+
     def _redraw(self) -> None:
         self._revision += 1
         url_query = urlencode({name: value for name, value in self.settings.items() if 0 < len(value) < _MAX_URL_VALUE})
@@ -55,6 +58,6 @@ class Page:
 
     def _add(self, key: str, title: str | None, build: Callable[[], Content], width: Width = "full") -> Panel:
         """Running a cell again replaces its panel."""
-        panel = self.panels[key] = Panel(title, build, self._take_input, width)
+        panel = self.panels[key] = Panel(title, build, self._take_input, self._follow_archive, width)
         panel.is_first = key == "header"
         return panel

@@ -54,11 +54,12 @@ class Panel:
         title: str | None,
         build: Callable[[], Content],
         on_change: Callable[[dict[str, str]], None],
+        on_poll: Callable[[], None],
         width: Width = "full",
     ) -> None:
         """A panel with no title is drawn bare, without its card."""
         self.title, self.width = title, width
-        self._build, self._on_change = build, on_change
+        self._build, self._on_change, self._on_poll = build, on_change, on_poll
         self.content = build()
         self.widget: PanelWidget | None = None
         self.is_first = False
@@ -83,19 +84,23 @@ class Panel:
         return render("panel", panel=self, content=self.content, is_live=is_live, svg=Markup(svg))
 
     def _view(self) -> dict[str, object]:
-        view = {
+        view: dict[str, object] = {
             "key": self._key,
             "width": self.width,
             "html": str(self.html(is_live=True)),
             "chart": self.content.chart,
             "revision": self._revision,
         }
-        return view | ({"urlQuery": self._url_query} if self.is_first and self._revision and in_dashboard() else {})
+        if self.is_first and in_dashboard():
+            view |= {"isPolling": True} | ({"urlQuery": self._url_query} if self._revision else {})
+        return view
 
     def _receive(self, widget: PanelWidget, request: object, _buffers: object) -> None:
         match request:
             case {"set": dict(changes)}:
                 self._on_change({str(name): str(value or "") for name, value in changes.items()})
+            case {"poll": True}:
+                self._on_poll()
             case {"download": True} if self.frame is not None:
                 name = "-".join((self.title or "figures").lower().split())
                 widget.send({"name": f"{name}.csv", "csv": csv_text(self.frame.columns, self.frame.rows())})

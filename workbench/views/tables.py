@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from workbench.formatting import plain
+from workbench.formatting import UNKNOWN, plain
 from workbench.views.panel import Content
 from workbench.views.rendering import markdown_table, render
 from workbench.views.theme import ACCENT, Look
@@ -13,6 +13,7 @@ from workbench.views.theme import ACCENT, Look
 RANKED_ROWS = 10
 _CELL_CHARACTERS = 400
 _KEYS = ("session", "branch", "project", "model", "agent", "account")  # The narrowest first.
+_MISSING = {"cost_usd": "unpriced", "branch": "No branch", "project": "No project", "model": "No model logged"}
 _LABELS = {"cost_usd": "Cost", "cache_share": "Cached"}
 
 
@@ -33,7 +34,7 @@ def ranking(frame: pl.DataFrame, look: Look) -> Content:
     rows = [
         _Row(
             [
-                "unpriced" if name == "cost_usd" and row[name] is None else _cut(look.text(name, row[name]))
+                _cut(look.text(name, row[name])) if row[name] is not None else _MISSING.get(name, UNKNOWN)
                 for name in columns
             ],
             _filters_of(row),

@@ -1,5 +1,6 @@
 // The browser's half of every panel: it shows the HTML and chart that Python sends, and reports what the user does.
 
+const POLL_MILLISECONDS = 3000;
 const vegaEmbed = (globalThis.workbenchVega ??= Promise.withResolvers()).promise;
 
 function download({ name, csv }) {
@@ -28,7 +29,7 @@ function replaceHtml(el, html) {
 
 /** Draw a panel in `el`. What the user does before `connect` is called waits for it. */
 export function mount(el, view) {
-  let html, chart, width;
+  let html, chart, size;
   let drawing = Promise.resolve();
   const connection = Promise.withResolvers();
   const send = (request) => connection.promise.then((model) => model.send(request));
@@ -47,7 +48,9 @@ export function mount(el, view) {
     chart = undefined;
     if (view.chart) {
       const holder = el.querySelector(".wb-chart");
-      const spec = { ...structuredClone(view.chart), width: (width = holder.clientWidth || 600) };
+      holder.style.minHeight = `${view.chart.height}px`;
+      size = { width: holder.clientWidth || 600, height: holder.clientHeight || view.chart.height };
+      const spec = { ...structuredClone(view.chart), ...size };
       chart = await (await vegaEmbed)(holder, spec, { actions: false, renderer: "svg", defaultStyle: false, hover: true });
       chart.view.addEventListener("click", (_, item) => item?.datum?.select && set(JSON.parse(item.datum.select)));
       await fit();
@@ -58,8 +61,10 @@ export function mount(el, view) {
   const redraw = () => (drawing = drawing.then(draw).catch(reportError));
 
   async function fit() {
-    const room = el.querySelector(".wb-chart")?.clientWidth;
-    if (chart && room && room !== width) await chart.view.width((width = room)).runAsync();
+    const { clientWidth: width, clientHeight: height } = el.querySelector(".wb-chart") ?? {};
+    if (!chart || !width || (width === size.width && height === size.height)) return;
+    size = { width, height };
+    await chart.view.width(width).height(height).runAsync();
   }
   const resizes = new ResizeObserver(() => requestAnimationFrame(fit));
   resizes.observe(el);
@@ -107,7 +112,10 @@ export function mount(el, view) {
     });
     connection.resolve(model);
     el.dataset.connected = "true";
+    const isLeftAlone = () => !document.hidden && !document.querySelector(".wb input:focus, .wb select:focus:hover");
+    const polling = view.isPolling && setInterval(() => isLeftAlone() && model.send({ poll: true }), POLL_MILLISECONDS);
     return () => {
+      clearInterval(polling);
       resizes.disconnect();
       chart?.finalize();
     };
