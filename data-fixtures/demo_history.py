@@ -133,11 +133,9 @@ class Session:
                 self.use_tool(self.rng.choice(["read", "read", "edit", "test"]), failed=self.rng.random() < 0.08)
             self.answer(self.rng.choice(FINDINGS).format(file=self.task.file))
 
-    def save(self, path: Path, now: datetime) -> None:
-        past = [record for record in self.records if datetime.fromisoformat(record["timestamp"]) <= now]
-        if past:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text("".join(json.dumps(record) + "\n" for record in past), encoding="utf-8")
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(json.dumps(record) + "\n" for record in self.records), encoding="utf-8")
 
     def prompt(self, text: str) -> None:
         raise NotImplementedError
@@ -237,25 +235,26 @@ class CodexSession(Session):
         self._count()
 
 
-def write_demo_history(home: Path, now: datetime | None = None) -> None:
-    now = now or datetime.now(UTC)
+def write_demo_history(home: Path) -> None:
+    today = datetime.now(UTC).date()
     for days_ago in range(DAYS):
-        rng, day = random.Random(days_ago), now.date() - timedelta(days=days_ago)
+        rng, day = random.Random(days_ago), today - timedelta(days=days_ago)
         tasks = [task for task in TASKS if task.days_ago[0] >= days_ago >= task.days_ago[1]]
         count = rng.choice([0, 0, 1]) if day.weekday() >= 5 else rng.randint(2, 5) + (days_ago < 40)
-        for task in rng.choices(tasks, [task.effort for task in tasks], k=count):
-            _write_session(home, rng, task, day, days_ago, now)
+        for task in rng.choices(tasks, [task.effort for task in tasks], k=count if days_ago else 1):
+            _write_session(home, rng, task, day, days_ago)
 
 
-def _write_session(home: Path, rng: random.Random, task: Task, day: date, days_ago: int, now: datetime) -> None:
-    start = datetime.combine(day, time(8), UTC) + timedelta(hours=rng.uniform(0, 9))
+def _write_session(home: Path, rng: random.Random, task: Task, day: date, days_ago: int) -> None:
+    # Today has one session, at its very start, so that the history is the same all day.
+    start = datetime.combine(day, time(), UTC) + timedelta(hours=rng.uniform(8, 17) if days_ago else 0)
     opening, turns = rng.choice(task.prompts), 1 + int(rng.lognormvariate(0.9, 0.5) * (0.4 + task.effort * 0.6))
     if task.project in ("data-pipeline", "infra") or rng.random() < 0.12:
         # The review model is routed by the server and has no list price.
         model = "codex-auto-review" if opening.startswith("Review") else "gpt-5.5" if days_ago < 50 else "gpt-5.3-codex"
         rollout = CodexSession(rng, task, model, start)
         rollout.work(opening, turns)
-        rollout.save(home / f".codex/sessions/{day:%Y/%m/%d}/rollout-{start:%Y-%m-%dT%H-%M-%S}-{rollout.id}.jsonl", now)
+        rollout.save(home / f".codex/sessions/{day:%Y/%m/%d}/rollout-{start:%Y-%m-%dT%H-%M-%S}-{rollout.id}.jsonl")
         return
     is_hard = rng.random() < task.effort * (0.5 if days_ago < 40 else 0.2)
     session = ClaudeSession(rng, task, "claude-opus-4-8" if is_hard else "claude-sonnet-4-6", start)
@@ -266,11 +265,11 @@ def _write_session(home: Path, rng: random.Random, task: Task, day: date, days_a
         child.id, child.agent_id = session.id, child.id[:8]
         question = f"Find every caller of the code in {task.file}"
         child.work(question, 2)
-        child.save(folder / session.id / f"subagents/agent-{child.agent_id}.jsonl", now)
+        child.save(folder / session.id / f"subagents/agent-{child.agent_id}.jsonl")
         session.prompt("Who else calls this?")
         session.call("Agent", {"description": "Find callers", "prompt": question}, FINDINGS[2], agentId=child.agent_id)
         session.answer(FINDINGS[2])
-    session.save(folder / f"{session.id}.jsonl", now)
+    session.save(folder / f"{session.id}.jsonl")
 
 
 if __name__ == "__main__":

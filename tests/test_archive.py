@@ -262,3 +262,9 @@ def test_a_newer_archive_or_a_lost_catalog_is_refused(rows, run):
 
     catalog.unlink()
     assert "is missing" in run("cost").err
+
+
+def test_an_account_whose_folder_is_wrong_is_reported(configure, run):
+    configure('[accounts.work]\nclaude = "~/nope"')
+    assert 'the account "work"' in run("cost").err
+    assert len(run("doctor", "--json").json["problems"]) == 1

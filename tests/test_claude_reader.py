@@ -219,3 +219,29 @@ def test_the_text_of_real_transcripts_matches_a_plain_count(samples, monkeypatch
     assert rows(f"select count(*) from messages {claude} and role = 'assistant'") == [(len(replies),)]
     assert rows("select count(*) - count(distinct message_id) from messages") == [(0,)]
     assert rows("from messages anti join sessions using (session_id)") == []
+
+
+def test_a_gateway_may_reuse_an_id_that_looks_like_anthropics(rows):
+    session = Claude()
+    for size in (100, 200):
+        session.reply("msg_01XFDUDYJgAACzvnptvVoYEL", tokens=(size, 1, 0, 0), requestId=None)
+    assert rows("select input_tokens from requests order by 1", session) == [(100,), (200,)]
+
+
+def test_nulls_on_a_replys_last_line_erase_nothing(rows):
+    session = Claude().reply("m1", tokens=(100, 5, 0, 0)).reply("m1", tokens=(None, 5, 0, 0), model=None)
+    assert rows("select model, input_tokens from requests", session) == [("claude-opus-4-8", 100)]
+
+
+@pytest.mark.parametrize("is_synced_between", [True, False])
+def test_a_reply_and_its_advisor_take_the_time_of_its_first_line(is_synced_between, rows):
+    session = Claude().reply("m1", tokens=(0, 0, 0, 0))
+    if is_synced_between:
+        assert rows("from requests", session) == []
+    session.reply("m1", usage={"iterations": [{"type": "advisor_message", "input_tokens": 7}]})
+    assert rows("select requested_at from requests", session) == [(START + timedelta(seconds=1),)] * 2
+
+
+def test_a_missing_parent_still_has_a_session(rows):
+    query = "select session_id, project from sessions where session_id in (select root_session_id from requests)"
+    assert rows(query, Claude(agent="a1").reply("m1")) == [("claude:s1", "app")]

@@ -3,7 +3,8 @@ import sqlite3
 from contextlib import closing
 from datetime import timedelta
 
-import zstandard
+import pytest
+import pyzstd
 from transcripts import START, Codex, usage
 
 TOTALS = "select session_id, requests from sessions order by 1"
@@ -148,7 +149,7 @@ def test_a_rollout_that_is_archived_and_compressed_is_not_stored_again(home, row
 
     moved = home / ".codex/archived_sessions" / f"{path.name}.zst"
     moved.parent.mkdir()
-    moved.write_bytes(zstandard.compress(path.read_bytes()))
+    moved.write_bytes(pyzstd.compress(path.read_bytes()))
     path.unlink()
 
     assert rows("select path, is_present from sources") == [(str(moved), True)]
@@ -186,3 +187,41 @@ def test_a_real_subagent_does_not_repeat_its_parents_text(samples, monkeypatch, 
     assert rows("select path, operation, lines_added from file_edits") == [
         ("/home/example-user/demo/notes.txt", "create", 1)
     ]
+
+
+def test_a_damaged_parent_does_not_make_its_fork_count_twice(rows):
+    parent = Codex("t1").turn("a").count(1000).count(2000).count(3000)
+    fork = parent.fork("t2").turn("b").count(4000)
+    parent.lines[-2] = b'{"timestamp": "2026\n'
+    assert rows("select sum(input_tokens)::int from requests", parent, fork) == [(10_000,)]
+
+
+@pytest.mark.parametrize("turn_id", [None, "its own"])
+def test_a_copy_is_known_without_its_turns(turn_id, rows):
+    parent = Codex("t1").turn("a").count(1000).count(2000)
+    fork = (
+        Codex("t2", START + timedelta(hours=1), forked_from_id="t1").turn(turn_id).count(1000).count(2000).count(4000)
+    )
+    assert rows(TOTALS, parent, fork) == [("codex:t1", 2), ("codex:t2", 1)]
+
+
+def test_forks_that_make_equal_requests_after_their_copy_both_count(rows):
+    parent = Codex("t1").turn("a").count(1000)
+    first, second = (parent.fork(name).turn(name).count(2000) for name in ("t2", "t3"))
+    assert rows(TOTALS, parent, first, second) == [("codex:t1", 1), ("codex:t2", 1), ("codex:t3", 1)]
+
+
+def test_a_fork_that_is_rewritten_with_new_times_counts_once(rows):
+    parent = Codex("t1").turn("a").count(1000)
+    for hours in (1, 2):
+        assert rows(TOTALS, parent, parent.fork("t2", hours).turn("b").count(2000)) == [
+            ("codex:t1", 1),
+            ("codex:t2", 1),
+        ]
+
+
+def test_a_cut_compressed_rollout_is_reported(home, run):
+    path = Codex().turn("a").count().write(home)
+    cut = path.rename(f"{path}.zst")
+    cut.write_bytes(pyzstd.compress(cut.read_bytes())[:-20])
+    assert [problem["path"] for problem in run("doctor", "--json").json["problems"]] == [str(cut)]

@@ -215,3 +215,23 @@ def test_the_bare_command_opens_the_browser_on_the_history_or_else_the_demo(has_
         expect(bars(page, "Spend over time").first).to_be_attached()
         assert fetch(server, f"/?{urlsplit(link.read_text()).query}")[0] == 302
         page.goto("about:blank")
+
+
+def test_dates_can_be_typed_and_back_undoes_a_filter(server, page):
+    visit(page, server, "cost")
+    page.get_by_label("First day").focus()
+    page.keyboard.type("06152026", delay=80)
+    page.get_by_label("Last day").focus()
+    page.keyboard.type("07012026\n", delay=80)
+    expect(total(page)).to_have_text("$5.00")
+    page.go_back()
+    expect(total(page)).to_have_text("$16.25")
+
+
+def test_a_page_says_when_its_server_has_stopped(tmp_path, chromium):
+    Claude().reply("m1").write(tmp_path / "home")
+    with browser_page(chromium, ignored="^console") as page:
+        with serving(tmp_path, "dashboard", "--port", "0") as server:
+            visit(page, server, "cost")
+        page.get_by_role("button", name="7 days").click()
+        expect(page.get_by_role("alert")).to_contain_text("lost its connection")

@@ -17,6 +17,13 @@ KEY = f"sk-ant-api03-{BODY}"
 PEM = "-----BEGIN RSA " + f"PRIVATE KEY-----\n{BODY}\n{BODY}\n-----END RSA PRIVATE KEY-----"
 SECRETS = {
     KEY: "[secret]",
+    "password=Summer2024": "password=[secret]",
+    "db_password: Sup3r$ecret.99": "db_password: [secret]",
+    "POSTGRES_PASSWORD: postgrespass": "POSTGRES_PASSWORD: [secret]",
+    'DB_PASSWORD="correct horse battery"': 'DB_PASSWORD="[secret]"',
+    "OPENAI_KEY=abcdefgh": "OPENAI_KEY=[secret]",
+    "curl -s -u admin:hunter2": "curl -s -u admin:[secret]",
+    "token=abcd1234efgh.5678ijklmnop": "token=[secret]",
     f"ghp_{BODY}": "[secret]",
     "AKIA" + "Z7" * 8: "[secret]",
     f"xoxb-12-{BODY}": "[secret]",
@@ -31,6 +38,7 @@ SECRETS = {
 HARMLESS = [
     "task-management-system-for-teams", "input_tokens=12345678", "token = tokens[index]", "API_KEY=$OTHER_KEY",
     "password = request.password", "http://localhost:8080/a@b", "the bearer of bad news", "max_token: 100000000",
+    "token: u32", "PWD=/code/app", 'input("Password: ") + "x"',
 ]  # fmt: skip
 
 

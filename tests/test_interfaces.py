@@ -115,6 +115,11 @@ def test_a_mistake_gets_one_line_that_says_what_to_do(arguments, advice, week, r
     [
         ('timezon = "UTC"', 'Did you mean "timezone"?'),
         ("timezone = UTC", "line 1"),
+        ('timezone = "Berlin"', 'Did you mean "Europe/Berlin"?'),
+        ('[currency]\ntimezone = "UTC"', "Move it above"),
+        ('currency = "EUR"', "Write [currency]"),
+        ("[prices]", "Write [[prices]]"),
+        ("[currency]\nper_usd = 0.9", "needs the `code`"),
         ('[currency]\ncode = "EUR"', "per_usd"),
         ('[accounts.work]\nclaud = "~/x"', 'Did you mean "claude"?'),
         ('[[prices]]\nmodel = "m"\ninput = -1\noutput = 1', "from 0 to 1000"),

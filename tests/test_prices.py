@@ -62,7 +62,14 @@ def test_published_rates(session, usd, rows):
         ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", Decimal("3.3")),
         *(
             (unknown, None)
-            for unknown in ("opus", "claude-opus-4-9", "gpt-5.3-codex-spark", "codex-auto-review", "it's")
+            for unknown in (
+                "opus",
+                "claude-opus-4-9",
+                "claude-opus-4-10",
+                "gpt-5.3-codex-spark",
+                "codex-auto-review",
+                "it's",
+            )
         ),
     ],
 )

@@ -13,19 +13,30 @@ from msgspec import Meta, Struct
 from workbench.errors import WorkbenchError, suggestion
 from workbench.readers import READERS
 from workbench.readers.contract import Root
+from workbench.zones import parse_zone
 
 Tier = Literal["standard", "fast", "flex", "ultrafast"]
+
+_FORMS = {
+    "currency": '[currency], code = "EUR" and per_usd = 0.92',
+    "accounts": '[accounts.work] and claude = "~/.claude-work"',
+    "prices": '[[prices]], model = "NAME", input = 3 and output = 15',
+}
 
 
 class Currency(Struct, forbid_unknown_fields=True):
     """The currency that reports show. Tables and JSON are always in US dollars."""
 
-    code: Annotated[str, Meta(pattern="^[A-Za-z]{3}$")] = "USD"
+    code: str = "USD"
     per_usd: Decimal | None = None
 
     def __post_init__(self) -> None:
         self.code = self.code.upper()
+        if not re.fullmatch("[A-Z]{3}", self.code):
+            raise ValueError('`code` must be three letters, such as "EUR"')
         if self.code == "USD":
+            if self.per_usd not in (None, 1):
+                raise ValueError('`per_usd` needs the `code` of its currency, such as "EUR"')
             self.per_usd = Decimal(1)
         elif self.per_usd is None or not (self.per_usd.is_finite() and 0 < self.per_usd < 10**9):
             raise ValueError(f"`per_usd` must say how many {self.code} one US dollar buys")
@@ -60,6 +71,7 @@ class Config(Struct, forbid_unknown_fields=True):
     prices: list[PriceRule] = []
 
     def __post_init__(self) -> None:
+        self.timezone = self.timezone and parse_zone(self.timezone)
         for account, agents in self.accounts.items():
             for agent in agents.keys() - READERS.keys():
                 raise ValueError(f'Account "{account}" names no known agent "{agent}". {suggestion(agent, READERS)}')
@@ -94,11 +106,18 @@ def load_config(home: Path) -> Config:
     except UnicodeDecodeError:
         raise WorkbenchError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except ValueError as error:
-        message = str(error).replace("`$.", "`")
-        if unknown := re.search(r"unknown field `(.*?)`", message):
-            known = [*Config.__struct_fields__, *Currency.__struct_fields__, *PriceRule.__struct_fields__]
-            message = f"{message.replace('Object contains', 'an')}. {suggestion(unknown[1], known, 'Settings are')}"
-        raise WorkbenchError(f"{path}: {message}") from None
+        raise WorkbenchError(f"{path}: {_with_advice(str(error).replace('`$.', '`'))}") from None
+
+
+def _with_advice(message: str) -> str:
+    if unknown := re.search(r"unknown field `(.*?)`(?: - at `(\w+))?", message):
+        if unknown[2] and unknown[1] in Config.__struct_fields__:
+            return f"`{unknown[1]}` stands inside [{unknown[2]}]. Move it above the first table."
+        known = {"currency": Currency, "prices": PriceRule}.get(unknown[2], Config).__struct_fields__
+        return f'There is no setting "{unknown[1]}". {suggestion(unknown[1], known)}'
+    if misplaced := re.match(r"Expected `(?:object|array)`.* at `(\w+)", message):
+        return f"{misplaced[1]} has the wrong form. Write {_FORMS[misplaced[1]]}, each on a line of its own."
+    return message
 
 
 def _with_plain_keys(value: Any, keep_keys: bool = False) -> Any:

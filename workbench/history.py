@@ -14,11 +14,12 @@ from workbench.archive.sync import Progress, SyncReport, count_expiring, sync_la
 from workbench.config import Config, load_config, workbench_home
 from workbench.cost.prices import PriceBook
 from workbench.cost.report import cost_sql, parse_dimensions
-from workbench.cost.selection import Day, Selection, parse_zone
+from workbench.cost.selection import Day, Selection
 from workbench.errors import UsageError, suggestion
 from workbench.progress import ProgressBar
 from workbench.readers.discovery import Discovery
 from workbench.scope import Scope, choose_scope
+from workbench.zones import parse_zone
 
 if TYPE_CHECKING:
     import duckdb

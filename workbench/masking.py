@@ -9,7 +9,11 @@ MASK = "[secret]"
 # Tool input is JSON, where a line break is spelled with a letter.
 _START = r"(?:^|[^A-Za-z0-9]|\\[nrt])"
 _QUOTE = r"""(?:\\*["'])?"""
-_NAMES = r"password|passwd|passphrase|secret|(?:secret|api|access|private|account|auth)[_-]?key|token"
+_PASSWORD = "password|passwd|passphrase|pwd"
+_NAMES = rf"{_PASSWORD}|secret|(?:secret|api|access|private|account|auth)[_-]?key|token"
+_VARIABLES = rf"{_NAMES.upper()}|_PASS|_KEY|_KEY_BASE"
+_WORD = r"""[^\s"'\\$<{(/][^\s"'\\]{5,}"""  # Not a reference, a placeholder or a path.
+_CHARACTER, _MIXED = r"[\w+/=!@#$%^&*.~-]", r"(?:[A-Za-z][_.-]?\d|\d[_.-]?[A-Za-z])"
 
 
 class Kind(NamedTuple):
@@ -42,11 +46,15 @@ KINDS = {
     "authorization header": Kind(
         rf"(?i:authorization{_QUOTE}\s*[:=]\s*{_QUOTE}(?:basic|token)|bearer) +", r"[\w.~+/=-]{16,}"
     ),
-    "quoted credential": Kind(rf"""(?i:{_NAMES}){_QUOTE} *[:=] *\\*["']""", r"""[^\s"'\\]{8,}"""),
-    "credential in a variable": Kind(rf"(?:{_NAMES.upper()})=", r"""[^\s"'\\$<{(][^\s"'\\]{5,}"""),
-    # Unquoted, only a value with a digit among letters is taken for a credential and not for code.
+    "Groq, xAI or SendGrid key": Kind(_START, r"(?:gsk_|xai-)[A-Za-z0-9]{30,}|SG\.[\w-]{16,}\.[\w-]{16,}"),
+    "password in a command": Kind(r"""--(?:password|token|api-key)[ =]|curl [^\n|;]*?(?:-u|--user) \w+:""", _WORD),
+    "quoted password": Kind(rf"""(?i:{_PASSWORD}){_QUOTE} *[:=] *\\*["']""", r"""[^\s"'\\$<{),][^\n"'\\]{2,}"""),
+    "quoted credential": Kind(rf"""(?:(?i:{_NAMES})|{_VARIABLES}){_QUOTE} *[:=] *\\*["']""", r"""[^\s"'\\]{8,}"""),
+    "credential in a variable": Kind(rf"(?:{_VARIABLES})(?:=|: )", _WORD),
+    # Elsewhere, only a value of six or more characters, with letters and digits, is told from code.
     "unquoted credential": Kind(
-        rf"(?i:{_NAMES}) *[:=] *", r"[\w+/=!@#%^*-]*(?:[A-Za-z]\d|\d[A-Za-z])[\w+/=!@#%^*-]{6,}"
+        rf"(?i:{_NAMES}) *[:=] *",
+        "|".join(f"{_CHARACTER}{{{before},}}{_MIXED}{_CHARACTER}{{{4 - before},}}" for before in range(5)),
     ),
 }
 

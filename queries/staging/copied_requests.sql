@@ -5,38 +5,46 @@ with
 counters as (
     select
         request_id,
-        source_path,
-        line,
-        may_be_inherited,
-        counter_fingerprint,
-        counter_turn_id,
         family,
-        (started_at, session_id, requested_at) as creation_order
+        counter_fingerprint,
+        min(counter_turn_id) as turn_id,
+        bool_or(may_be_inherited) as may_be_inherited,
+        min((started_at, session_id, requested_at, line)) as creation_order,
+        regexp_extract(request_id, '(.*):[^:]*:[^:]*$', 1) as rollout
     from archived.requests
     join staging.families using (session_id)
     where counter_fingerprint is not null
+    group by request_id, family, counter_fingerprint
 ),
 
-compared as (
+-- How an earlier thread of the family had the same counts, if one did.
+matched as (
     select
         *,
         case
-            when counter_turn_id is null then min(creation_order) over same_counts
-            else least(
-                min(creation_order) over (partition by family, counter_fingerprint, counter_turn_id),
-                min(creation_order) filter (counter_turn_id is null) over same_counts
-            )
-        end < creation_order as was_seen
+            when min(creation_order) over same_counts = creation_order then null
+            when turn_id is not null and min(creation_order) over same_turn < creation_order then 'same turn'
+            when turn_id is null or min(creation_order) filter (turn_id is null) over same_counts < creation_order
+                then 'unknown turn'
+            else 'other turn'
+        end as likeness
     from counters
-    window same_counts as (partition by family, counter_fingerprint)
+    window
+        same_counts as (partition by family, counter_fingerprint),
+        same_turn as (partition by family, counter_fingerprint, turn_id)
 ),
 
--- The copy ends at the first counter that nobody in the family had before.
+-- Siblings can have equal counts once by chance, but not in the same turn, and not twice running.
 inherited as (
     select request_id
-    from compared
+    from matched
     where may_be_inherited
-    qualify bool_and(was_seen) over (partition by source_path order by line)
+    window in_order as (partition by rollout order by creation_order)
+    qualify case likeness
+        when 'same turn' then true
+        when 'unknown turn' then coalesce(lag(likeness, 1, 'start') over in_order, lead(likeness) over in_order) is not null
+        when 'other turn' then 'other turn' in (lag(likeness) over in_order, lead(likeness) over in_order)
+    end
 ),
 
 -- Behind a gateway, a Claude Code fork repeats a reply under its own session's key.

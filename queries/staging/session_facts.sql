@@ -1,20 +1,29 @@
 -- One row per session, from all that the files say about it.
 with recursive
 
-latest_per_file as (
+latest_per_file as materialized (
     select *
     from archived.threads
     qualify row_number() over (partition by session_id, source_path order by row_id desc) = 1
 ),
 
+-- A parent whose file was gone before it could be read is known through its subagents.
+described as (
+    select * from latest_per_file
+    union all by name
+    select parent_session_id as session_id, agent, root, account, cwd, repository, branch, started_at, ended_at, source_path
+    from latest_per_file
+    where parent_session_id not in (select session_id from latest_per_file) and parent_session_id is not null
+),
+
 -- The file in which a session began describes it.
 threads as (
     select
-        unnest(arg_min(latest_per_file, (started_at, source_path))),
+        unnest(arg_min(described, (started_at, source_path))),
         max(ended_at) as last_logged_at,
         max(reported_cost_usd) as last_reported_cost_usd,
         arg_min(ancestor_session_id, (started_at, source_path)) as known_ancestor_id
-    from latest_per_file
+    from described
     group by session_id
 ),
 

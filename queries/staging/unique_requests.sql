@@ -2,7 +2,7 @@
 with
 
 sightings as materialized (
-    select *
+    select *, input_tokens + cache_read_tokens + cache_write_tokens as context_tokens
     from archived.requests
 ),
 
@@ -17,7 +17,7 @@ repeated as (
 choices as (
     select
         request_id,
-        arg_min(row_id, (-reader_version, -output_tokens, originality, -row_id)) as row_id,
+        arg_min(row_id, (-reader_version, -output_tokens, -context_tokens, model is null, originality, -row_id)) as row_id,
         arg_min_null((session_id, branch), originality) as owner,
         min(requested_at) as requested_at,
         max(tool_searches) as tool_searches
@@ -34,10 +34,9 @@ select
         coalesce(region, 'global') as region,
         least(cache_write_1h_tokens, cache_write_tokens) as cache_write_1h_tokens,
         coalesce(nullif(web_searches, 0), choices.tool_searches, sightings.tool_searches) as web_searches
-    ),
-    input_tokens + cache_read_tokens + cache_write_tokens as context_tokens
+    )
 from sightings
 left join choices using (request_id)
 anti join staging.copied_requests using (request_id)
 where sightings.row_id = coalesce(choices.row_id, sightings.row_id)
-    and input_tokens + output_tokens + cache_read_tokens + cache_write_tokens + sightings.web_searches > 0
+    and context_tokens + output_tokens + sightings.web_searches > 0

@@ -1,5 +1,6 @@
 """Run a notebook and save it as one self-contained file."""
 
+import asyncio
 import os
 import shutil
 import subprocess
@@ -58,6 +59,8 @@ class Report:
             raise UsageError(f'Cannot tell the format of "{out.name}". End the name with {", ".join(writers)}.')
         if self._out.resolve() == self._source.resolve():
             raise UsageError(f"{out} is the notebook itself. Choose another name for the report.")
+        if self._out.is_dir():
+            raise UsageError(f"{out} is a folder. Give the name of a file.")
         self._render = writers[suffix]
         self._browser = next(filter(None, map(shutil.which, _BROWSERS)), None)
         if suffix == ".pdf" and not self._browser:
@@ -94,6 +97,8 @@ class Report:
                 if error.ename == UsageError.__name__:
                     raise UsageError(error.evalue) from None
                 raise WorkbenchError(f"{self._source.name} failed with {error.ename}: {error.evalue}") from None
+            except asyncio.CancelledError:  # nbclient's answer to Ctrl-C.
+                raise KeyboardInterrupt from None
             except DeadKernelError:
                 raise WorkbenchError(f"The kernel died while it ran {self._source.name}.") from None
 

@@ -43,7 +43,10 @@ class Catalogue:
             provider = "aws" if _BEDROCK.match(name) else None
             for source, snapshot in self._snapshots.items():
                 with suppress(LookupError):
-                    return Listing(snapshot.find_provider_model(name, None, provider, None)[1], source)
+                    listed = snapshot.find_provider_model(name, None, provider, None)[1]
+                    # The catalogue matches some ids by their start, and would take version 4.10 for 4.1.
+                    if not re.match(re.escape(listed.id.replace(".", "-")) + r"\d", name.replace(".", "-")):
+                        return Listing(listed, source)
         return None
 
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from workbench.errors import UsageError, suggestion
 from workbench.sqltext import literal
+from workbench.zones import parse_zone
 
 FILTERS = ("agent", "account", "model", "project", "branch", "session")
 
@@ -72,21 +73,6 @@ class Selection:
         )
 
 
-def parse_zone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        zones = {zone.lower(): zone for zone in available_timezones()}
-    typed = name.strip().lower().replace(" ", "_")
-    if typed in zones:
-        return zones[typed]
-    in_city = [zone for key, zone in sorted(zones.items()) if key.endswith(f"/{typed}")]
-    hint = f'Did you mean "{in_city[0]}"?' if in_city else suggestion(typed, zones.values())
-    raise UsageError(
-        f'There is no time zone "{name}". {hint if hint.endswith("?") else "Use a name such as Europe/Berlin or UTC."}'
-    )
-
-
 def parse_day(value: Day, *, is_end: bool = False) -> date | None:
     """A date with its year first. A bare month stands for its first day or, at the end of a period, its last."""
     if isinstance(value, date):
@@ -96,7 +82,7 @@ def parse_day(value: Day, *, is_end: bool = False) -> date | None:
     text = str(value).strip()
     match = re.fullmatch(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?", text) or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text)
     if not match:
-        raise UsageError(f'"{value}" is not a date that can be read one way only. Write it as YYYY-MM-DD.')
+        raise UsageError(f'"{value}" is not a date with its year first. Write it as YYYY-MM-DD.')
     try:
         day = date(int(match[1]), int(match[2]), int(match[3] or 1))
         return (day + timedelta(days=31)).replace(day=1) - timedelta(days=1) if is_end and not match[3] else day

@@ -45,6 +45,7 @@ class Reader(Protocol):
     """The module of one agent."""
 
     VERSION: int  # Raise it after a fix: the sources that still exist are read again, and their rows win.
+    FOLDERS: tuple[str, ...]  # Those under a root that hold transcripts.
     KEEPS_DAYS: int | None  # After this many days the agent deletes a transcript.
 
     def default_roots(self, home: Path, variable: Callable[[str], str | None]) -> list[Path]:

@@ -54,6 +54,10 @@ def _agent_of(path: str) -> str | None:
     return None
 
 
+def _is_agent_folder(root: Root) -> bool:
+    return any(os.path.isdir(os.path.join(root.path, name)) for name in READERS[root.agent].FOLDERS)
+
+
 class Discovery:
     """One walk over the agents' folders. Earlier roots win a file that several lead to."""
 
@@ -62,7 +66,12 @@ class Discovery:
         self._seen: set[tuple[str, object]] = set()
 
     def find(self, roots: Iterable[Root]) -> list[Source]:
-        return [source for root in roots for source in READERS[root.agent].find(root, self.walk)]
+        sources: list[Source] = []
+        for root in roots:
+            sources += READERS[root.agent].find(root, self.walk)
+            if root.account != "default" and not _is_agent_folder(root):
+                self.failures[root.path] = f'the account "{root.account}" names this, but it is no {root.agent} folder'
+        return sources
 
     def walk(self, top: str, root: Root) -> Iterator[Source]:
         """Every regular file at or under `top`, keyed by its real path."""

@@ -50,10 +50,9 @@ def decoder_of(shape: type[Shape]) -> msgspec.json.Decoder[Any]:
 def open_bytes(path: str) -> BinaryIO:
     if not path.endswith(".zst"):
         return open(path, "rb")
-    import zstandard
+    import pyzstd
 
-    stream = zstandard.ZstdDecompressor().stream_reader(open(path, "rb"), read_across_frames=True)  # noqa: SIM115
-    return io.BufferedReader(cast(io.RawIOBase, stream))
+    return cast(BinaryIO, pyzstd.ZstdFile(path))
 
 
 def read_lines(path: str, parser: LineParser, recognises: Recogniser, position: Position, rows: Rows) -> Iterator[int]:

@@ -20,6 +20,10 @@ def no_such_table(name: str) -> UsageError:
 def explained(query: str = "") -> Iterator[None]:
     try:
         yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # DuckDB's answer to Ctrl-C.
+            raise KeyboardInterrupt from None
+        raise
     except duckdb.Error as error:
         message = re.sub(r"^\w+( \w+)? Error: ", "", str(error))
         if table := re.match(r"Table with name (.+) does not exist", message):

@@ -27,7 +27,7 @@ class Page:
         """Change settings as the page's controls do, and redraw every panel."""
         with self.history.database.frozen():
             self._change(changes)
-            self._redraw()
+            self._redraw(is_new_address=bool(changes))
 
     def _apply(self, settings: dict[str, str], changes: dict[str, str]) -> dict[str, str]:
         """Check the changed settings, work out what follows from them, and return them all."""
@@ -45,16 +45,16 @@ class Page:
             self.set(**changes)
         except WorkbenchError as error:
             self.mistake = str(error)
-            self._redraw()
+            self._redraw(is_new_address=False)
 
     def _follow_archive(self) -> None:
         """Called every few seconds while the page is on show in the dashboard."""
 
-    def _redraw(self) -> None:
+    def _redraw(self, *, is_new_address: bool) -> None:
         self._revision += 1
         url_query = urlencode({name: value for name, value in self.settings.items() if 0 < len(value) < _MAX_URL_VALUE})
         for panel in self.panels.values():
-            panel.refresh(self._revision, url_query)
+            panel.refresh(self._revision, url_query if is_new_address else "")
 
     def _add(self, key: str, title: str | None, build: Callable[[], Content], width: Width = "full") -> Panel:
         """Running a cell again replaces its panel."""

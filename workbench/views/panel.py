@@ -92,7 +92,7 @@ class Panel:
             "revision": self._revision,
         }
         if self.is_first and in_dashboard():
-            view |= {"isPolling": True} | ({"urlQuery": self._url_query} if self._revision else {})
+            view |= {"isPolling": True, "urlQuery": self._url_query}
         return view
 
     def _receive(self, widget: PanelWidget, request: object, _buffers: object) -> None:

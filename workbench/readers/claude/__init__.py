@@ -8,6 +8,7 @@ from workbench.readers.contract import Position, Root, Source
 from workbench.readers.records import Layer, Rows
 
 VERSION: int = 1
+FOLDERS: tuple[str, ...] = ("projects",)
 KEEPS_DAYS: int | None = 30
 
 
@@ -19,7 +20,7 @@ def default_roots(home: Path, variable: Callable[[str], str | None]) -> list[Pat
 
 
 def find(root: Root, walk: Callable[[str, Root], Iterator[Source]]) -> Iterator[Source]:
-    projects = os.path.join(root.path, "projects")
+    projects = os.path.join(root.path, *FOLDERS)
     for source in walk(root.path if root.is_loose else projects, root):
         if source.path.endswith((".jsonl", ".meta.json")) and not source.path.endswith(os.sep + "journal.jsonl"):
             yield source

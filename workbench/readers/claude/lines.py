@@ -1,14 +1,9 @@
 """What the usage and text passes share: a line's envelope, its session and its request."""
 
-import re
-
 from workbench.readers.jsonl import Count, Instant, LineParser, Shape
 from workbench.readers.records import CopyRank
 
 SYNTHETIC_MODEL = "<synthetic>"
-
-# Anthropic's own ids are unique, also when Bedrock or Vertex leaves out the request id.
-_ISSUED_ID = re.compile(r"msg_(bdrk_|vrtx_)?01[A-Za-z0-9]{22}")
 
 
 class Envelope(Shape, rename="camel"):
@@ -67,10 +62,6 @@ def copy_rank(line: Envelope) -> int:
     if line.is_sidechain:
         return CopyRank.SIDECHAIN
     return CopyRank.BACKGROUND if line.session_kind == "bg" else CopyRank.ORIGINAL
-
-
-def has_unique_id(line: Envelope, message_id: str | None) -> bool:
-    return bool(message_id and (line.request_id or _ISSUED_ID.fullmatch(message_id)))
 
 
 def gateway_request_id(line: Envelope, message_id: str | None, usage: InputCounts) -> str:

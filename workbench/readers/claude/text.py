@@ -17,7 +17,6 @@ from workbench.readers.claude.lines import (
     adopt,
     copy_rank,
     gateway_request_id,
-    has_unique_id,
 )
 from workbench.readers.diffs import diff_counts, line_count, replacement_counts
 from workbench.readers.jsonl import Shape, decoder_of
@@ -150,7 +149,7 @@ class TextParser(ClaudeParser):
         part.thinking = "\n\n".join(block.thinking for block in blocks if block.thinking) or None
         if message.model == SYNTHETIC_MODEL:
             part.kind = "error" if line.is_api_error_message else "injected"
-        elif has_unique_id(line, message.id):
+        elif line.request_id and message.id:
             part.model = message.model
             part.message_id = part.request_id = f"claude:{message.id}"
         else:

@@ -12,7 +12,6 @@ from workbench.readers.claude.lines import (
     adopt,
     copy_rank,
     gateway_request_id,
-    has_unique_id,
 )
 from workbench.readers.jsonl import Count, Dollars, SearchCount, Shape, decoder_of
 from workbench.readers.records import Request, Rows, Thread
@@ -69,7 +68,7 @@ class OpenThread(Struct):
 
     facts: Thread
     request: Request | None = None
-    search_results: list[str | None] = []
+    search_results: list[str] = []
 
 
 class UsageParser(ClaudeParser):
@@ -105,7 +104,7 @@ class UsageParser(ClaudeParser):
                     if reply:
                         _take_reply(*reply, rows)
                         reply = None
-                    _take_searches(thread, line.uuid, result.search_count)
+                    _take_searches(thread, line.uuid or str(number), result.search_count)
             elif (message := line.message) and (usage := message.usage):
                 if reply:
                     # A line that the next one of the same request outdoes adds nothing but its time.
@@ -115,10 +114,12 @@ class UsageParser(ClaudeParser):
                         and line.request_id == last_line.request_id
                         and line.request_id
                         and thread is last_thread
-                        and (usage.output_tokens or 0) >= (last_usage.output_tokens or 10**12)
+                        and message.model == last_message.model
+                        and ((usage.output_tokens or 0) > (last_usage.output_tokens or 0) or usage == last_usage)
                         and not last_usage.iterations
                     ):
-                        line.timestamp = last_line.timestamp
+                        if (earlier := last_line.timestamp) and line.timestamp and earlier < line.timestamp:
+                            line.timestamp = earlier
                     else:
                         _take_reply(*reply, rows)
                 reply = thread, number, line, message, usage
@@ -157,7 +158,7 @@ def _describe(facts: Thread, line: Line) -> bool:
     return bool(facts.started_at and facts.cwd)
 
 
-def _take_searches(thread: OpenThread, result_uuid: str | None, count: int) -> None:
+def _take_searches(thread: OpenThread, result_uuid: str, count: int) -> None:
     if thread.request and result_uuid not in thread.search_results:
         thread.search_results.append(result_uuid)
         thread.request.tool_searches += count
@@ -169,7 +170,7 @@ def _take_reply(thread: OpenThread, number: int, line: Line, message: Message, u
         return
     output = usage.output_tokens or 0
     written = usage.cache_creation_input_tokens or 0
-    is_unique = (line.request_id and message.id) or has_unique_id(line, message.id)
+    is_unique = line.request_id and message.id
     request_id = f"claude:{message.id}" if is_unique else gateway_request_id(line, message.id, usage)
     request = Request(
         request_id,
@@ -193,22 +194,25 @@ def _take_reply(thread: OpenThread, number: int, line: Line, message: Message, u
     if not is_unique and line.uuid:
         # A fork gives a gateway's reply a new key, but keeps its line's uuid.
         request.line_fingerprint = f"{line.uuid}:{message.id}:{request.input_tokens}-{request.cache_read_tokens}"
-    if usage.iterations:
-        rows.requests += _advisor_requests(request, usage.iterations)
-    if not (output or written or request.input_tokens or request.cache_read_tokens or request.web_searches):
-        return
 
     earlier = thread.request
     if earlier is None or earlier.request_id != request_id:
         if earlier:
             rows.requests.append(earlier)
         thread.request = request
-        thread.search_results.clear()
-    elif output >= earlier.output_tokens:
-        request.requested_at = earlier.requested_at or request.requested_at
-        request.tool_searches = earlier.tool_searches
-        request.line_fingerprint = earlier.line_fingerprint
-        thread.request = request
+        thread.search_results = []
+    else:
+        times = filter(None, (earlier.requested_at, request.requested_at))
+        request.requested_at = earlier.requested_at = min(times, default=None)
+        request.model = earlier.model = request.model or earlier.model
+        request.tool_searches, request.line_fingerprint = earlier.tool_searches, earlier.line_fingerprint
+        thread.request = max(request, earlier, key=_fullness)
+    if usage.iterations:
+        rows.requests += _advisor_requests(request, usage.iterations)
+
+
+def _fullness(request: Request) -> tuple[int, int]:
+    return request.output_tokens, request.input_tokens + request.cache_read_tokens + request.cache_write_tokens
 
 
 def _advisor_requests(reply: Request, iterations: list[Usage]) -> list[Request]:

@@ -8,6 +8,7 @@ from workbench.readers.contract import Position, Root, Source
 from workbench.readers.records import Layer, Rows
 
 VERSION: int = 1
+FOLDERS: tuple[str, ...] = ("sessions", "archived_sessions")
 KEEPS_DAYS: int | None = None
 
 _INDEX = "session_index.jsonl"
@@ -20,7 +21,7 @@ def default_roots(home: Path, variable: Callable[[str], str | None]) -> list[Pat
 def find(root: Root, walk: Callable[[str, Root], Iterator[Source]]) -> Iterator[Source]:
     # A rollout is known by its name, as Codex moves and compresses it. Active beats archived; plain beats compressed.
     rollouts: dict[str, Source] = {}
-    for folder in [""] if root.is_loose else ["sessions", "archived_sessions"]:
+    for folder in [""] if root.is_loose else FOLDERS:
         for source in sorted(walk(os.path.join(root.path, folder), root)):
             name = source.path.rpartition(os.sep)[2].removesuffix(".zst")
             if name.endswith(".jsonl") and (name.startswith("rollout-") or source.path == root.path):
@@ -39,7 +40,7 @@ def recognises(record: dict[str, object]) -> bool:
 
 
 def read(path: str, layer: Layer, position: Position, rows: Rows) -> Iterator[int]:
-    from workbench.readers.codex.lines import session_in_name
+    from workbench.readers.codex.lines import part_in_name, session_in_name
     from workbench.readers.jsonl import read_lines
 
     if path.endswith((_INDEX, ".sqlite")):
@@ -52,7 +53,8 @@ def read(path: str, layer: Layer, position: Position, rows: Rows) -> Iterator[in
     elif layer == "usage":
         from workbench.readers.codex.usage import UsageParser
 
-        yield from read_lines(path, UsageParser(session_id=session_in_name(path)), recognises, position, rows)
+        parser = UsageParser(session_id=session_in_name(path), part=part_in_name(path))
+        yield from read_lines(path, parser, recognises, position, rows)
     else:
         from workbench.readers.codex.text import TextParser
 

@@ -65,6 +65,12 @@ def session_in_name(path: str) -> str:
     return f"codex:{match[0] if match else name.partition('.')[0]}"
 
 
+def part_in_name(path: str) -> str:
+    """`rollout-TIME-THREAD_PART.jsonl` is a further file of a thread."""
+    part = os.path.basename(path).partition(".")[0].partition("_")[2]
+    return part and f"{part}:"
+
+
 def parent_of(meta: Payload) -> str | None:
     """The thread that spawned a subagent."""
     value = meta.source

@@ -71,7 +71,9 @@ class UsageParser(RolloutParser):
     now: datetime | None = None
     model: str | None = None
     tier: str | None = None
+    part: str = ""  # Tells the files of one thread apart.
     total: Counts | None = None
+    restarts: int = 0
     has_usage_records: bool = False
     continues_a_total: bool = False
     may_inherit: bool = False
@@ -149,10 +151,12 @@ class UsageParser(RolloutParser):
         if total is not None and total == previous:  # Codex repeats its counters, as on a rate-limit update.
             return
         self.total = total or previous
+        has_fallen = bool(total and previous and (total[0] < previous[0] or total[3] < previous[3]))
+        self.restarts += has_fallen
         if counters.last_token_usage:
             last = counters.last_token_usage.counts()
         elif total and (previous or not self.continues_a_total):
-            last = _growth(previous or _NOTHING, total)
+            last = _growth(previous, total) if previous and not has_fallen else total
         else:
             return
         if last == _NOTHING:
@@ -161,12 +165,12 @@ class UsageParser(RolloutParser):
         fingerprint = f"{running[0]}.{running[1]}.{running[3]}.{last[0]}.{last[1]}.{last[3]}"
         # Beside usage records a counter bills nothing, but still shows which of a fork's counters are copies.
         billed = _NOTHING if self.has_usage_records else last
-        request = self._request(f"{self.session_id}:{self._milliseconds()}:{fingerprint}", number, billed)
+        run = self.restarts if total else self._milliseconds()
+        request = self._request(f"{self.session_id}:{self.part}{run}:{fingerprint}", number, billed)
         request.counter_fingerprint = fingerprint
         request.may_be_inherited = self.may_inherit
-        if total == last and not self.continues_a_total:
-            # Siblings can begin with equal counts by chance. A copy has the original's turn as well.
-            request.counter_turn_id = self.turn_id
+        # A file that carries on from another may repeat that one's last counter in a turn of its own.
+        request.counter_turn_id = None if self.continues_a_total and not previous else self.turn_id
         rows.requests.append(request)
 
     def _milliseconds(self) -> int:
@@ -192,6 +196,5 @@ class UsageParser(RolloutParser):
 
 
 def _growth(before: Counts, after: Counts) -> Counts:
-    """The usage between two running totals. A total that falls has started again from zero."""
-    prompt, read, written, output, reasoning = (now - then for then, now in zip(before, after, strict=True))
-    return after if prompt < 0 or output < 0 else (prompt, max(read, 0), max(written, 0), output, max(reasoning, 0))
+    prompt, read, written, output, reasoning = (max(now - then, 0) for then, now in zip(before, after, strict=True))
+    return prompt, read, written, output, reasoning

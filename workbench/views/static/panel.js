@@ -10,6 +10,12 @@ function download({ name, csv }) {
   URL.revokeObjectURL(url);
 }
 
+/** Back undoes a change of filter. A redraw for new data alone leaves the address as it is. */
+function showInAddress(query) {
+  if (new URLSearchParams(location.search).toString() !== new URLSearchParams(query).toString())
+    history.pushState(null, "", `?${query}`);
+}
+
 /** Replace the panel's HTML, but keep the focus, the open SQL, and a query that was typed and not yet run. */
 function replaceHtml(el, html) {
   const identity = (node) => node.name || node.dataset.action || node.dataset.set;
@@ -24,7 +30,8 @@ function replaceHtml(el, html) {
   }
   if (chart) el.querySelector(".wb-chart")?.replaceWith(chart);
   if (showsSql) el.querySelector("[data-action=sql]")?.click();
-  if (focused) [...el.querySelectorAll("button, input, select, textarea")].find((node) => identity(node) === focused)?.focus();
+  const controls = [...el.querySelectorAll("button:enabled, input, select, textarea")];
+  if (focused) (controls.find((node) => identity(node) === focused) ?? controls[0])?.focus({ preventScroll: true });
 }
 
 /** Draw a panel in `el`. What the user does before `connect` is called waits for it. */
@@ -43,7 +50,7 @@ export function mount(el, view) {
   async function draw() {
     const revision = view.revision;
     if (view.html !== html) replaceHtml(el, (html = view.html));
-    if (view.urlQuery !== undefined) history.replaceState(null, "", `?${view.urlQuery}`);
+    if (view.urlQuery) showInAddress(view.urlQuery);
     chart?.finalize();
     chart = undefined;
     if (view.chart) {
@@ -81,7 +88,7 @@ export function mount(el, view) {
     }
   });
 
-  // A date that is being typed changes with every key, so it waits for Enter or for the focus to leave.
+  // A date that is being typed changes with every key, so it waits for Enter or for the focus to leave both.
   let isTyping = false;
   let hasTypedDate = false;
   const finishTyping = () => {
@@ -89,7 +96,7 @@ export function mount(el, view) {
     isTyping = hasTypedDate = false;
   };
   el.addEventListener("pointerdown", () => (isTyping = false));
-  el.addEventListener("focusout", finishTyping);
+  el.addEventListener("focusout", ({ relatedTarget }) => relatedTarget?.type === "date" || finishTyping());
   el.addEventListener("change", ({ target }) => {
     if (target.matches("select")) set({ [target.name]: target.value });
     else if (target.type === "date" && isTyping) hasTypedDate = true;
