@@ -89,17 +89,17 @@ class Report:
                 config=kernel_config(folder),
                 connection_file=str(folder / "kernel.json"),
             )
-            client = NotebookClient(self._notebook, km=manager, extra_arguments=KERNEL_ARGUMENTS, record_timing=False)
+            client = NotebookClient(self._notebook, km=manager, record_timing=False)
             environment = kernel_environment(folder, scope.environment(is_synced_elsewhere=True))
             try:
-                client.execute(env=environment, cwd=self._source.parent, cleanup_kc=True)
+                asyncio.run(_run_cells(client, manager, env=environment, cwd=self._source.parent))
             except CellExecutionError as error:
                 if error.ename == UsageError.__name__:
                     raise UsageError(error.evalue) from None
                 raise WorkbenchError(f"{self._source.name} failed with {error.ename}: {error.evalue}") from None
-            except asyncio.CancelledError:  # nbclient's answer to Ctrl-C.
-                raise KeyboardInterrupt from None
-            except DeadKernelError:
+            except DeadKernelError as error:
+                if isinstance(error.__context__, asyncio.CancelledError):
+                    raise KeyboardInterrupt from None
                 raise WorkbenchError(f"The kernel died while it ran {self._source.name}.") from None
 
     def _pieces(self) -> list[dict[str, Any]]:
@@ -134,6 +134,20 @@ class Report:
             if not pdf.exists():
                 raise WorkbenchError(f"{self._browser} could not print the report: {printed.stderr.strip()[-300:]}")
             return pdf.read_bytes()
+
+
+async def _run_cells(client: NotebookClient, manager: AsyncKernelManager, **launch: Any) -> None:
+    """`NotebookClient.execute` would answer Ctrl-C with a traceback."""
+    await manager.start_kernel(extra_arguments=KERNEL_ARGUMENTS, stderr=subprocess.DEVNULL, **launch)
+    try:
+        await client.async_start_new_kernel_client()
+        client.reset_execution_trackers()
+        for index, cell in enumerate(client.nb.cells):
+            await client.async_execute_cell(cell, index, execution_count=client.code_cells_executed + 1)
+    finally:
+        if client.kc:
+            client.kc.stop_channels()
+        await manager.shutdown_kernel(now=True)
 
 
 def _find(name: str) -> Path:

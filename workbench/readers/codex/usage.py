@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from msgspec import UNSET, UnsetType
-
 from workbench.readers.codex.lines import Git, Payload, RolloutParser, parent_of, session_of
 from workbench.readers.jsonl import Count, Instant, RunningCount, Shape, decoder_of
 from workbench.readers.records import Request, Rows, Thread
@@ -46,7 +44,7 @@ class Counters(Shape):
 
 class Settings(Shape):
     model: str | None = None
-    service_tier: str | UnsetType | None = UNSET
+    service_tier: str | None = None
 
 
 class UsagePayload(Payload):
@@ -136,7 +134,7 @@ class UsageParser(RolloutParser):
             self.turn_id = event.turn_id or self.turn_id
         elif settings := event.thread_settings:
             self.model = self.model or settings.model
-            if isinstance(settings.service_tier, str):
+            if settings.service_tier:
                 self.tier = _TIERS.get(settings.service_tier)
 
     def _take_record(self, number: int, record: UsagePayload, rows: Rows) -> None:
