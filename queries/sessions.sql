@@ -13,7 +13,7 @@
 -- cwd: The folder in which it began.
 -- branch: The git branch on which it began.
 -- started_at: When its first line was logged.
--- ended_at: When its last line was logged.
+-- ended_at: When its last message was logged.
 -- requests: How many requests it made itself.
 -- cost_usd: What those cost, without its subagents. Null if none has a price.
 -- reported_cost_usd: Claude Code's own running total, as a cross-check. It includes calls that left no line.
@@ -45,4 +45,5 @@ select
     cast(reported_cost_usd as decimal(18, 6)) as reported_cost_usd
 from staging.session_facts
 left join staging.session_titles as titles using (session_id)
+left join staging.session_ends using (session_id)
 left join totals using (session_id)

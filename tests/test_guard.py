@@ -157,7 +157,7 @@ def test_the_guard_refuses(query, history, tmp_path):
         ("select sum(x)::int from range(4) as t(x)", [(6,)]),
         ("select column_name from (describe prices) limit 1", [("model",)]),
         ("select 1 as a, 2 as a", [(1, 2)]),
-        ("select ended_at - started_at, [interval 1 day] from sessions", [("00:00:03", "[1 day]")]),
+        ("select ended_at - started_at, [interval 1 day] from sessions", [("00:00:02", "[1 day]")]),
     ],
 )
 def test_the_guard_runs_ordinary_queries(query, expected, history):

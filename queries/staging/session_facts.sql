@@ -11,7 +11,7 @@ latest_per_file as materialized (
 described as (
     select * from latest_per_file
     union all by name
-    select parent_session_id as session_id, agent, root, account, cwd, repository, branch, started_at, ended_at, source_path
+    select parent_session_id as session_id, agent, root, account, cwd, repository, branch, started_at, source_path
     from latest_per_file
     where parent_session_id not in (select session_id from latest_per_file) and parent_session_id is not null
 ),
@@ -20,8 +20,6 @@ described as (
 threads as (
     select
         unnest(arg_min(described, (started_at, source_path))),
-        max(ended_at) as last_logged_at,
-        max(reported_cost_usd) as last_reported_cost_usd,
         arg_min(ancestor_session_id, (started_at, source_path)) as known_ancestor_id
     from described
     group by session_id
@@ -97,9 +95,7 @@ select
     project_path,
     cwd,
     branch,
-    started_at,
-    last_logged_at as ended_at,
-    last_reported_cost_usd as reported_cost_usd
+    started_at
 from located
 left join projects using (folder)
 left join given.accounts using (agent, root)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from msgspec import to_builtins
 from msgspec.structs import astuple
@@ -17,11 +17,15 @@ from workbench.files import private_file, private_folder, unique_name
 from workbench.readers.contract import Source
 from workbench.readers.records import RECORD_TYPES, Layer, Rows
 
+if TYPE_CHECKING:
+    from arro3.core import RecordBatch
+
 TABLES: dict[Layer, tuple[str, ...]] = {
     "usage": ("threads", "requests"),
-    "text": ("parts", "calls", "results", "edits", "titles"),
+    "text": ("parts", "calls", "results", "edits", "titles", "own_totals"),
 }
 
+_BATCH_ROWS = 500  # Records become columns while they are still in the processor's cache.
 _SQL_TYPES = {int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN", datetime: "TIMESTAMPTZ"}
 _REPETITIVE = ("session_id", "model", "branch", "kind", "name", "source_path")
 
@@ -61,36 +65,59 @@ class SegmentWriter:
         self.rows = Rows()
         self.segments: list[Segment] = []
         self._archive, self._layer, self._job_number = archive, layer, job_number
-        self._origins: dict[str, list[tuple[Any, ...]]] = {table: [] for table in TABLES[layer]}
+        self._batches: dict[str, list[RecordBatch]] = {table: [] for table in TABLES[layer]}
+        # For each run of rows that is not in a batch yet: its length, and the values of its origin's columns.
+        self._runs: dict[str, list[tuple[int, tuple[object, ...]]]] = {table: [] for table in TABLES[layer]}
+        self._attributed = dict.fromkeys(TABLES[layer], 0)
         self._next_row_id = job_number << 32
 
     def attribute_to(self, source: Source, reader_version: int) -> None:
         """Mark the rows added since the last call as read from `source`."""
         origin = (reader_version, source.path, source.root.agent, source.root.path, source.root.account)
-        for table, origins in self._origins.items():
-            origins += [origin] * (len(getattr(self.rows, table)) - len(origins))
+        for table, runs in self._runs.items():
+            count = len(getattr(self.rows, table))
+            runs.append((count - self._attributed[table], origin))
+            self._attributed[table] = count
+            if count >= _BATCH_ROWS:
+                self._close_batch(table)
 
     def flush(self) -> None:
-        for table, origins in self._origins.items():
-            if records := getattr(self.rows, table):
-                row_ids = range(self._next_row_id, self._next_row_id + len(records))
-                self._next_row_id = row_ids.stop
-                columns = [*_transposed(list(map(astuple, records))), row_ids, *_transposed(origins)]
-                with new_segment(self._archive, self._layer, table, self._job_number, self.segments) as draft:
-                    _write_parquet(draft, columns_of(table), columns)
-                records.clear()
-                origins.clear()
+        from arro3.core import Table
+        from arro3.io import write_parquet
+
+        for table, batches in self._batches.items():
+            self._close_batch(table)
+            if not batches:
+                continue
+            with new_segment(self._archive, self._layer, table, self._job_number, self.segments) as draft:
+                write_parquet(
+                    Table.from_batches(batches),
+                    draft,
+                    compression="zstd(2)",
+                    data_page_size_limit=8 * 2**20,
+                    dictionary_enabled=False,
+                    column_dictionary_enabled={name: True for name in _REPETITIVE if name in columns_of(table)},
+                    skip_arrow_metadata=True,
+                )
+            batches.clear()
+
+    def _close_batch(self, table: str) -> None:
+        records, runs, types = getattr(self.rows, table), self._runs[table], columns_of(table)
+        if records:
+            row_ids = range(self._next_row_id, self._next_row_id + len(records))
+            self._next_row_id = row_ids.stop
+            columns: list[Sequence[Any]] = [*zip(*map(astuple, records), strict=True), row_ids]
+            for index in range(len(types) - len(columns)):
+                columns.append(list(chain.from_iterable(repeat(origin[index], length) for length, origin in runs)))
+            self._batches[table].append(_record_batch(types, columns))
+        records.clear()
+        runs.clear()
+        self._attributed[table] = 0
 
 
-def _transposed(rows: list[tuple[Any, ...]]) -> list[list[Any]]:
-    values, width = list(chain.from_iterable(rows)), len(rows[0])
-    return [values[column::width] for column in range(width)]
-
-
-def _write_parquet(path: Path, types: dict[str, str], columns: Sequence[Sequence[Any]]) -> None:
+def _record_batch(types: dict[str, str], columns: Sequence[Sequence[Any]]) -> "RecordBatch":
     # arro3 imports in 5 ms and pyarrow in 120 ms, which is a third of a whole repeat report.
-    from arro3.core import Array, DataType, Table
-    from arro3.io import write_parquet
+    from arro3.core import Array, DataType, Field, RecordBatch, Schema
 
     plain = {
         "VARCHAR": DataType.string(),
@@ -98,18 +125,11 @@ def _write_parquet(path: Path, types: dict[str, str], columns: Sequence[Sequence
         "DOUBLE": DataType.float64(),
         "BOOLEAN": DataType.bool(),
     }
-    arrays: dict[str, Any] = {}
-    for (name, kind), values in zip(types.items(), columns, strict=False):
-        if kind in plain:
-            arrays[name] = Array(values, plain[kind])
-        else:
-            arrays[name] = Array(to_builtins(values), DataType.string()).cast(DataType.timestamp("us", tz="UTC"))
-    write_parquet(
-        Table.from_pydict(arrays),
-        path,
-        compression="zstd(2)",
-        data_page_size_limit=8 * 2**20,
-        dictionary_enabled=False,
-        column_dictionary_enabled={name: True for name in _REPETITIVE if name in types},
-        skip_arrow_metadata=True,
-    )
+    arrays = [
+        Array(values, plain[kind])
+        if kind in plain
+        else Array(to_builtins(values), DataType.string()).cast(DataType.timestamp("us", tz="UTC"))
+        for kind, values in zip(types.values(), columns, strict=True)
+    ]
+    fields = [Field(name, array.type, nullable=True) for name, array in zip(types, arrays, strict=True)]
+    return RecordBatch.from_arrays(arrays, schema=Schema(fields))

@@ -14,8 +14,6 @@ GRACE_SECONDS = 3600  # A query that began before a merge still reads the old se
 
 # Segments merge only with others of their size, so that no row is rewritten more than a few times.
 _SIZE_CLASSES = list(pairwise([0, 2**15, 2**18]))
-# Each sync of a growing file describes its sessions anew.
-_LATEST_THREADS = "qualify row_id = max(row_id) over (partition by session_id, source_path)"
 
 
 def delete_drafts(catalog: Catalog, layer: Layer) -> None:
@@ -38,9 +36,8 @@ def _merge(catalog: Catalog, layer: Layer, segments: list[Segment]) -> None:
 
     table, _, newest = segments[-1].name.partition("/")
     paths = read_parquet([catalog.path_of(segment.name) for segment in segments])
-    rows = f"from {paths} {_LATEST_THREADS if table == 'threads' else ''}"
     merged: list[Segment] = []
     with new_segment(catalog.folder, layer, table, int(newest[:10]), merged) as draft, duckdb.connect() as connection:
         options = "format parquet, compression zstd, row_group_size 16384, use_tmp_file false"
-        connection.execute(f"copy ({rows}) to {literal(draft)} ({options})")
+        connection.execute(f"copy (from {paths}) to {literal(draft)} ({options})")
     catalog.replace(segments, merged[0])

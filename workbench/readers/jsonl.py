@@ -35,6 +35,9 @@ class LineParser(msgspec.Struct):
         """Take decoded lines, each with its number."""
         raise NotImplementedError
 
+    def resume(self) -> None:
+        """Note that the records of all the lines so far are archived."""
+
     def finish(self, rows: Rows) -> None:
         """Add the records that later lines could still have changed."""
 
@@ -60,6 +63,7 @@ def read_lines(path: str, parser: LineParser, recognises: Recogniser, position: 
     file, digest = _open_at(path, position)
     if position.offset:
         parser = msgspec.msgpack.decode(position.state, type=type(parser))
+        parser.resume()
     try:
         for lines in _pieces(file, digest, position):
             if not lines[-1].endswith(b"\n"):

@@ -34,7 +34,7 @@ class TitleRank(IntEnum):
 
 
 class Thread(Struct, gc=False):
-    """What one file says about a session."""
+    """How a session began, by one file. It does not change as the file grows, so neither does its cache."""
 
     session_id: str
     parent_session_id: str | None = None
@@ -45,8 +45,6 @@ class Thread(Struct, gc=False):
     branch: str | None = None
     agent_version: str | None = None
     started_at: datetime | None = None
-    ended_at: datetime | None = None
-    reported_cost_usd: float | None = None
 
 
 class Request(Struct, gc=False):
@@ -134,6 +132,14 @@ class Title(Struct, gc=False):
     part_id: str | None = None  # Names the session by one of its lines, when `session_id` is unknown.
 
 
+class OwnTotal(Struct, gc=False):
+    """The agent's own running total for a session."""
+
+    session_id: str
+    line: int
+    cost_usd: float
+
+
 class Problem(Struct, gc=False):
     """A line that could not be read as it stood. The cause never quotes the line."""
 
@@ -152,6 +158,7 @@ class Rows:
         self.results: list[Result] = []
         self.edits: list[Edit] = []
         self.titles: list[Title] = []
+        self.own_totals: list[OwnTotal] = []
 
 
 RECORD_TYPES: dict[str, type[Struct]] = {
@@ -162,4 +169,5 @@ RECORD_TYPES: dict[str, type[Struct]] = {
     "results": Result,
     "edits": Edit,
     "titles": Title,
+    "own_totals": OwnTotal,
 }

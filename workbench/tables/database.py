@@ -26,6 +26,7 @@ _CACHED = {
     "staging.session_spend": TABLES["usage"],
     "staging.session_facts": ("threads",),
     "staging.session_titles": ("titles", "parts"),
+    "staging.session_ends": ("parts", "own_totals"),
 }
 _REFERENCE = re.compile(r"\b(?:archived|staging|given)\.\w+|(?<=\bfrom )spend\b")
 _PRICE_TYPES = {"str": "VARCHAR", "int": "BIGINT", "date": "DATE", "Decimal": "DECIMAL(18, 6)"}

@@ -1,5 +1,7 @@
 """What the usage and text passes share: a line's envelope, its session and its request."""
 
+from typing import TypeVar
+
 from workbench.readers.jsonl import Count, Instant, LineParser, Shape
 from workbench.readers.records import CopyRank
 
@@ -20,6 +22,9 @@ class Envelope(Shape, rename="camel"):
     uuid: str | None = None
     timestamp: Instant | None = None
     session_kind: str | None = None
+
+
+AnyLine = TypeVar("AnyLine", bound=Envelope)
 
 
 class InputCounts(Shape):
@@ -44,7 +49,7 @@ class ClaudeParser(LineParser):
         return f"{session}:{agent}", session
 
 
-def adopt(nested: Envelope, progress: Envelope, agent_id: str | None) -> None:
+def adopt(nested: AnyLine, progress: Envelope, agent_id: str | None) -> AnyLine:
     """Give a subagent's line, as repeated inside a progress line, the envelope that it lacks."""
     nested.session_id = progress.session_id
     nested.is_sidechain = bool(agent_id)
@@ -54,6 +59,7 @@ def adopt(nested: Envelope, progress: Envelope, agent_id: str | None) -> None:
     nested.cwd = progress.cwd
     nested.git_branch = progress.git_branch
     nested.version = progress.version
+    return nested
 
 
 def copy_rank(line: Envelope) -> int:

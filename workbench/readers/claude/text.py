@@ -19,9 +19,9 @@ from workbench.readers.claude.lines import (
     gateway_request_id,
 )
 from workbench.readers.diffs import diff_counts, line_count, replacement_counts
-from workbench.readers.jsonl import Shape, decoder_of
+from workbench.readers.jsonl import Dollars, Shape, decoder_of
 from workbench.readers.openings import offer_title
-from workbench.readers.records import Call, Edit, MessageKind, MessagePart, Result, Rows, Title, TitleRank
+from workbench.readers.records import Call, Edit, MessageKind, MessagePart, OwnTotal, Result, Rows, Title, TitleRank
 
 _INJECTED = (
     "<local-command-", "<bash-stdout>", "<bash-stderr>", "<task-notification>", "<system-reminder>",
@@ -90,6 +90,7 @@ class Line(Envelope, rename="camel"):
     agent_name: str | None = None
     summary: str | None = None
     leaf_uuid: str | None = None
+    total_cost: Dollars | None = msgspec.field(default=None, name="totalCostUSD")
 
 
 class EditInput(Shape):
@@ -130,8 +131,9 @@ class TextParser(ClaudeParser):
             elif line.attachment and line.attachment.type == "queued_command":
                 self._take_input(_part(line, session_id, number), line, line.attachment.prompt, rows)
             elif line.data and isinstance(nested := line.data.message, Line):
-                adopt(nested, line, line.data.agent_id)
-                self.feed([(number, nested)], rows)
+                self.feed([(number, adopt(nested, line, line.data.agent_id))], rows)
+            elif line.total_cost is not None:
+                rows.own_totals.append(OwnTotal(session_id, number, line.total_cost))
             elif line.custom_title:
                 rows.titles.append(Title(session_id, TitleRank.CHOSEN, number, line.custom_title))
             elif line.ai_title:

@@ -1,6 +1,8 @@
 """Claude Code's billed requests and sessions."""
 
 from collections.abc import Iterable
+from copy import copy
+from datetime import datetime
 
 from msgspec import Raw, Struct, field
 
@@ -60,13 +62,13 @@ class Line(Envelope, rename="camel"):
     tool_use_result: ToolResult | list[Raw] | str | None = None
     data: Progress | None = None
     cost: Dollars | None = field(default=None, name="costUSD")
-    total_cost: Dollars | None = field(default=None, name="totalCostUSD")
 
 
 class OpenThread(Struct):
     """A session in this file, with its latest request, which further lines may add to."""
 
     facts: Thread
+    archived_facts: Thread | None = None
     request: Request | None = None
     search_results: list[str] = []
 
@@ -74,19 +76,19 @@ class OpenThread(Struct):
 class UsageParser(ClaudeParser):
     decoder = decoder_of(Line)
     threads: dict[str, OpenThread] = {}
+    now: datetime | None = None
 
     def feed(self, lines: Iterable[tuple[int, Line]], rows: Rows) -> None:
         # This loop sees every line of every transcript, so it calls nothing for the usual ones.
+        now = self.now
         thread = session_id = agent_id = is_sidechain = is_described = None
-        reply: tuple[OpenThread, int, Line, Message, Usage] | None = None
+        reply: tuple[OpenThread, int, Line, Message, Usage] | None = None  # Read, and not yet taken.
         for number, line in lines:
-            kind = line.type
-            if kind != "assistant" and kind != "user":
-                if reply:
-                    _take_reply(*reply, rows)
-                    reply = None
-                if not self._take_other(number, line, rows):
-                    continue
+            if line.data and isinstance(nested := line.data.message, Line):
+                line = adopt(nested, line, line.data.agent_id)
+            if not (message := line.message) and not (line.uuid and line.session_id):
+                continue
+            line.timestamp = now = line.timestamp or now
             if (
                 thread is None
                 or not is_described
@@ -97,38 +99,40 @@ class UsageParser(ClaudeParser):
                 thread = self._thread_of(line)
                 is_described = _describe(thread.facts, line)
                 session_id, agent_id, is_sidechain = line.session_id, line.agent_id, line.is_sidechain
-            line.timestamp = thread.facts.ended_at = line.timestamp or thread.facts.ended_at
 
-            if kind != "assistant":
-                if (result := line.tool_use_result) and type(result) is ToolResult and result.search_count:
-                    if reply:
-                        _take_reply(*reply, rows)
-                        reply = None
-                    _take_searches(thread, line.uuid or str(number), result.search_count)
-            elif (message := line.message) and (usage := message.usage):
+            if message and (usage := message.usage) and line.type == "assistant":
                 if reply:
                     # A line that the next one of the same request outdoes adds nothing but its time.
                     last_thread, _, last_line, last_message, last_usage = reply
                     if (
-                        message.id == last_message.id
-                        and line.request_id == last_line.request_id
-                        and line.request_id
-                        and thread is last_thread
-                        and message.model == last_message.model
-                        and ((usage.output_tokens or 0) > (last_usage.output_tokens or 0) or usage == last_usage)
-                        and not last_usage.iterations
+                        message.id != last_message.id
+                        or not (line.request_id and last_line.request_id)
+                        or thread is not last_thread
+                        or message.model != last_message.model
+                        or last_usage.iterations
+                        or not ((usage.output_tokens or 0) > (last_usage.output_tokens or 0) or usage == last_usage)
                     ):
-                        if (earlier := last_line.timestamp) and line.timestamp and earlier < line.timestamp:
-                            line.timestamp = earlier
-                    else:
                         _take_reply(*reply, rows)
+                    elif now and (earlier := last_line.timestamp) and earlier < now:
+                        line.timestamp = earlier
                 reply = thread, number, line, message, usage
+            elif type(result := line.tool_use_result) is ToolResult and result.search_count:
+                if reply:
+                    _take_reply(*reply, rows)
+                    reply = None
+                _take_searches(thread, line.uuid or str(number), result.search_count)
         if reply:
             _take_reply(*reply, rows)
+        self.now = now
+
+    def resume(self) -> None:
+        for thread in self.threads.values():
+            thread.archived_facts = copy(thread.facts)
 
     def finish(self, rows: Rows) -> None:
         for thread in self.threads.values():
-            rows.threads.append(thread.facts)
+            if thread.facts != thread.archived_facts:
+                rows.threads.append(thread.facts)
             if thread.request:
                 rows.requests.append(thread.request)
 
@@ -137,16 +141,6 @@ class UsageParser(ClaudeParser):
         if session_id not in self.threads:
             self.threads[session_id] = OpenThread(Thread(session_id, parent))
         return self.threads[session_id]
-
-    def _take_other(self, number: int, line: Line, rows: Rows) -> bool:
-        """Handle a line that is no message, and say whether it is part of a thread's timeline."""
-        if line.type == "progress":
-            if line.data and isinstance(nested := line.data.message, Line):
-                adopt(nested, line, line.data.agent_id)
-                self.feed([(number, nested)], rows)
-        elif line.type == "cost-state":
-            self._thread_of(line).facts.reported_cost_usd = line.total_cost
-        return bool(line.uuid and line.session_id)
 
 
 def _describe(facts: Thread, line: Line) -> bool:

@@ -1,6 +1,7 @@
 """Codex's billed requests and sessions."""
 
 from collections.abc import Iterable
+from copy import copy
 from datetime import datetime
 
 from workbench.readers.codex.lines import Git, Payload, RolloutParser, parent_of, session_of
@@ -66,6 +67,7 @@ class Line(Shape):
 class UsageParser(RolloutParser):
     decoder = decoder_of(Line)
     facts: Thread | None = None
+    archived_facts: Thread | None = None
     now: datetime | None = None
     model: str | None = None
     tier: str | None = None
@@ -96,10 +98,11 @@ class UsageParser(RolloutParser):
             elif kind == "session_meta":
                 self._take_meta(payload)
 
+    def resume(self) -> None:
+        self.archived_facts = copy(self.facts)
+
     def finish(self, rows: Rows) -> None:
-        if self.facts:
-            self.facts.ended_at = self.now
-            self.facts.ancestor_session_id = self.ancestor_id
+        if self.facts and self.facts != self.archived_facts:
             rows.threads.append(self.facts)
 
     def _thread(self) -> Thread:
@@ -114,6 +117,7 @@ class UsageParser(RolloutParser):
     def _take_meta(self, meta: Payload) -> None:
         if not self.take_header(meta):
             self.may_inherit |= session_of(meta.id) != self.session_id
+            self._thread().ancestor_session_id = self.ancestor_id
             return
         self.continues_a_total = meta.history_base is not None
         self.may_inherit = self.continues_a_total or bool(meta.forked_from_id)
@@ -121,6 +125,7 @@ class UsageParser(RolloutParser):
             self.session_id,
             parent_session_id=session_of(parent_of(meta)),
             forked_from_session_id=session_of(meta.forked_from_id),
+            ancestor_session_id=self.ancestor_id,
             branch=meta.git.branch if meta.git else None,
             agent_version=meta.cli_version,
             started_at=meta.timestamp or self.now,
