@@ -93,7 +93,7 @@ class SegmentWriter:
                 write_parquet(
                     Table.from_batches(batches),
                     draft,
-                    compression="zstd(2)",
+                    compression="zstd(1)",
                     data_page_size_limit=8 * 2**20,
                     dictionary_enabled=False,
                     column_dictionary_enabled={name: True for name in _REPETITIVE if name in columns_of(table)},

@@ -125,11 +125,11 @@ class TextParser(ClaudeParser):
         for number, line in lines:
             session_id, _ = self.session_of(line)
             if line.type == "assistant" and line.message:
-                self._take_reply(_part(line, session_id, number), line, line.message, rows)
+                self._take_reply(session_id, number, line, line.message, rows)
             elif line.type == "user" and line.message:
-                self._take_input(_part(line, session_id, number), line, line.message.content, rows)
+                self._take_input(session_id, number, line, line.message.content, rows)
             elif line.attachment and line.attachment.type == "queued_command":
-                self._take_input(_part(line, session_id, number), line, line.attachment.prompt, rows)
+                self._take_input(session_id, number, line, line.attachment.prompt, rows)
             elif line.data and isinstance(nested := line.data.message, Line):
                 self.feed([(number, adopt(nested, line, line.data.agent_id))], rows)
             elif line.total_cost is not None:
@@ -145,10 +145,8 @@ class TextParser(ClaudeParser):
             elif line.type not in _KNOWN_TYPES:
                 self.unknown_records += 1
 
-    def _take_reply(self, part: MessagePart, line: Line, message: Message, rows: Rows) -> None:
-        blocks = _blocks(message.content)
-        part.text = _text_of(blocks)
-        part.thinking = "\n\n".join(block.thinking for block in blocks if block.thinking) or None
+    def _take_reply(self, session_id: str, number: int, line: Line, message: Message, rows: Rows) -> None:
+        part = _part(line, session_id, number)
         if message.model == SYNTHETIC_MODEL:
             part.kind = "error" if line.is_api_error_message else "injected"
         elif line.request_id and message.id:
@@ -157,15 +155,19 @@ class TextParser(ClaudeParser):
         else:
             self._join_gateway_reply(part, line, message)
         rows.parts.append(part)
-        for block in blocks:
+        for block in _blocks(message.content):
             if block.type in _CALL_BLOCKS:
                 call_id = f"{part.part_id}:{block.id}"
                 arguments = str(block.input, "utf-8", "replace") or None
-                rows.calls.append(Call(call_id, part.part_id, part.session_id, part.line, block.name, arguments))
+                rows.calls.append(Call(call_id, part.part_id, session_id, number, block.name, arguments))
                 edit = _intended_edit(call_id, part, block) if block.name in _EDIT_TOOLS else None
-                self.open_calls[f"{part.session_id}:{block.id}"] = OpenCall(call_id, edit)
+                self.open_calls[f"{session_id}:{block.id}"] = OpenCall(call_id, edit)
+            elif block.thinking:
+                part.thinking = _joined(part.thinking, block.thinking)
+            elif block.text:
+                part.text = _joined(part.text, block.text)
             elif block.tool_use_id:
-                self._take_result(part, line, block, rows)
+                self._take_result(session_id, line, block, rows)
 
     def _join_gateway_reply(self, part: MessagePart, line: Line, message: Message) -> None:
         part.model = message.model
@@ -177,23 +179,27 @@ class TextParser(ClaudeParser):
             part.message_id = reply.message_id
         self.gateway_replies[part.session_id] = GatewayReply(part.message_id, message.id, part.request_id)
 
-    def _take_input(self, part: MessagePart, line: Line, content: list[Block] | str | None, rows: Rows) -> None:
-        blocks = _blocks(content)
-        results = [block for block in blocks if block.tool_use_id]
-        for block in results:
-            self._take_result(part, line, block, rows)
-        if not results:
-            self.gateway_replies.pop(part.session_id, None)
-        if text := _text_of(blocks):
+    def _take_input(
+        self, session_id: str, number: int, line: Line, content: list[Block] | str | None, rows: Rows
+    ) -> None:
+        text = None
+        for block in _blocks(content):
+            if block.tool_use_id:
+                self._take_result(session_id, line, block, rows)
+            elif more := f"[{block.type}]" if block.type in ("image", "document") else block.text:
+                text = _joined(text, more)
+        if text:
+            self.gateway_replies.pop(session_id, None)
+            part = _part(line, session_id, number)
             part.kind, part.text = _classify(text, line)
             rows.parts.append(part)
             offer_title(part, self.title_ranks, rows)
 
-    def _take_result(self, part: MessagePart, line: Line, block: Block, rows: Rows) -> None:
-        call = self.open_calls.pop(f"{part.session_id}:{block.tool_use_id}", None)
+    def _take_result(self, session_id: str, line: Line, block: Block, rows: Rows) -> None:
+        call = self.open_calls.pop(f"{session_id}:{block.tool_use_id}", None)
         if call is None:
             return
-        output = _output_of(block.content)
+        output = block.content if type(block.content) is str else _output_of(block.content)
         details = line.tool_use_result if isinstance(line.tool_use_result, ToolResult) else ToolResult()
         exited = _EXIT_CODE.match(output) if block.is_error else None
         child = f"claude:{line.session_id}:{details.agent_id}" if details.agent_id else None
@@ -222,16 +228,16 @@ def read_subagent_title(path: Path, rows: Rows) -> None:
 
 def _part(line: Line, session_id: str, number: int) -> MessagePart:
     part_id = f"claude:{line.uuid}" if line.uuid else f"{session_id}:{number}"
-    return MessagePart(part_id, part_id, session_id, number, line.timestamp, "reply", None, copy_rank=copy_rank(line))
+    rank = copy_rank(line) if line.is_sidechain or line.session_kind else 0
+    return MessagePart(part_id, part_id, session_id, number, line.timestamp, "reply", None, None, None, None, rank)
 
 
 def _blocks(content: list[Block] | str | None) -> list[Block]:
     return [Block("text", content)] if isinstance(content, str) else content or []
 
 
-def _text_of(blocks: list[Block]) -> str | None:
-    texts = (f"[{block.type}]" if block.type in ("image", "document") else block.text for block in blocks)
-    return "\n\n".join(filter(None, texts)) or None
+def _joined(text: str | None, more: str) -> str:
+    return f"{text}\n\n{more}" if text else more
 
 
 def _output_of(content: object) -> str:
