@@ -30,6 +30,6 @@ select
     lines_added,
     lines_removed
 from best_evidence as edits
-join staging.call_outcomes as outcomes using (tool_call_id)
+join staging.call_outcomes as outcomes using (session_id, tool_call_id)
 left join staging.unique_calls as calls using (tool_call_id)
 where outcomes.is_error is not true

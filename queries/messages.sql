@@ -32,7 +32,7 @@ contents as (
         string_agg(text, chr(10) || chr(10) order by kept.line, kept.part_id) as text,
         string_agg(thinking, chr(10) || chr(10) order by kept.line, kept.part_id) as thinking
     from archived.parts
-    join staging.unique_parts as kept using (row_id)
+    join staging.unique_parts as kept using (session_id, row_id)
     group by kept.session_id, kept.message_id
 )
 

@@ -24,6 +24,8 @@ select
     staging.mask(calls.input) as input,
     staging.mask(results.output) as output
 from staging.unique_calls as kept
-join archived.calls using (row_id)
-left join staging.call_outcomes as outcomes on outcomes.tool_call_id = kept.tool_call_id
-left join archived.results on results.row_id = outcomes.output_row_id
+-- Joining on the session too lets a filter on it skip the other sessions' text.
+join archived.calls using (session_id, row_id)
+left join staging.call_outcomes as outcomes
+    on outcomes.session_id = kept.session_id and outcomes.tool_call_id = kept.tool_call_id
+left join archived.results on results.session_id = kept.session_id and results.row_id = outcomes.output_row_id

@@ -1,6 +1,7 @@
 """One job of a sync: read some sources into segments. A worker process serves jobs over its pipes."""
 
 import gc
+import os
 import pickle
 import signal
 import sqlite3
@@ -20,6 +21,8 @@ from workbench.readers.records import Layer, Rows
 
 # Source bytes between two flushes. This bounds a worker's memory, however large a file is.
 _FLUSH_BYTES: dict[Layer, int] = {"usage": 160 * 2**20, "text": 16 * 2**20}
+_FILES_AHEAD = 8
+_PREFETCH_BYTES = 8 * 2**20
 
 
 class Job(NamedTuple):
@@ -40,7 +43,11 @@ def run(job: Job) -> Outcome:
     writer = SegmentWriter(job.archive, job.layer, job.number)
     outcome = Outcome(writer.segments, [], [])
     unflushed = 0
+    upcoming = iter(job.readings[_FILES_AHEAD:])
     for reading in job.readings:
+        # Opening and closing a SQLite file would drop this process's locks on it.
+        if (later := next(upcoming, None)) and later.source.path.endswith(".jsonl"):
+            _prefetch(later.source.path)
         version = READERS[reading.source.root.agent].VERSION
         for size in _read(reading, job.layer, writer.rows, outcome):
             unflushed += size
@@ -51,6 +58,13 @@ def run(job: Job) -> Outcome:
         writer.attribute_to(reading.source, version)
     writer.flush()
     return outcome
+
+
+def _prefetch(path: str) -> None:
+    """Have the disk fetch the start of a file while others are parsed. A first sync finds few of them in memory."""
+    if sys.platform == "linux":
+        with suppress(OSError), open(path, "rb", buffering=0) as file:
+            os.posix_fadvise(file.fileno(), 0, _PREFETCH_BYTES, os.POSIX_FADV_WILLNEED)
 
 
 def _read(reading: Reading, layer: Layer, rows: Rows, outcome: Outcome) -> Iterator[int]:

@@ -105,6 +105,7 @@ class Result(Struct, gc=False):
     """A call's output, or an event that tells how the call ended."""
 
     tool_call_id: str
+    session_id: str
     finished_at: datetime | None
     output: str | None
     is_error: bool | None

@@ -14,7 +14,7 @@ from workbench.archive.segments import TABLES, columns_of
 from workbench.archive.status import SOURCE_COLUMNS, source_statuses
 from workbench.caches import Cache, fingerprint, stamp_of
 from workbench.cost.prices import Price, Priceable, PriceBook
-from workbench.files import shipped
+from workbench.files import shipped, unique_name
 from workbench.masking import mask_sql
 from workbench.readers.contract import Root
 from workbench.sqltext import literal, query_file, read_parquet, rows_as_sql
@@ -40,7 +40,7 @@ class Database:
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,
-                "temp_directory": str(catalog.folder / "spill"),
+                "temp_directory": str(catalog.folder / f"spill-{unique_name()}"),
             }
         )
         self.connection.execute(

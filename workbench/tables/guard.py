@@ -47,7 +47,7 @@ class Guard:
         self._database, self.limits = database, limits
         database.connection.execute(f"""
             set memory_limit = '{limits.memory_mb}MB';
-            set temp_directory = '';
+            set max_temp_directory_size = '{limits.memory_mb * 5}MB';
             set allowed_directories = {literal(database.folders)};
             set enable_external_access = false;
             set lock_configuration = true;

@@ -204,7 +204,15 @@ class TextParser(ClaudeParser):
         exited = _EXIT_CODE.match(output) if block.is_error else None
         child = f"claude:{line.session_id}:{details.agent_id}" if details.agent_id else None
         rows.results.append(
-            Result(call.tool_call_id, line.timestamp, output, bool(block.is_error), exited and int(exited[1]), child)
+            Result(
+                call.tool_call_id,
+                session_id,
+                line.timestamp,
+                output,
+                bool(block.is_error),
+                exited and int(exited[1]),
+                child,
+            )
         )
         if (edit := call.edit) and not block.is_error:
             if details.type == "create":

@@ -126,7 +126,9 @@ class TextParser(RolloutParser):
             self.reply_id = None
             output, exit_code = _output_of(item.output)
             failed = None if exit_code is None else exit_code != 0
-            rows.results.append(Result(self._key(str(item.call_id)), self.now, output, failed, exit_code))
+            rows.results.append(
+                Result(self._key(str(item.call_id)), self.session_id, self.now, output, failed, exit_code)
+            )
         elif item.type == "reasoning":
             self._add_part(number, "reply", None, rows, thinking=_text_of(item.summary) or _text_of(item.content))
         elif item.type in ("message", "agent_message") and (text := _text_of(item.content)):
@@ -164,7 +166,9 @@ class TextParser(RolloutParser):
             call_id = self._key(str(event.call_id or event.id))
             failed = _has_failed(event)
             child = session_of(event.agent_thread_id)
-            rows.results.append(Result(call_id, self.now, None, failed, event.exit_code, child, is_event=True))
+            rows.results.append(
+                Result(call_id, self.session_id, self.now, None, failed, event.exit_code, child, is_event=True)
+            )
             if event.changes and not failed:
                 self._add_edits(call_id, edits.in_event(event.changes, self.cwd), rows, is_confirmed=True)
 
