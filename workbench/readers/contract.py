@@ -18,7 +18,7 @@ class Root(NamedTuple):
     is_loose: bool = False  # Transcripts lie anywhere under `path`, or it is one itself.
 
 
-class Source(NamedTuple):
+class Source(Struct, order=True, gc=False):
     """One file to read."""
 
     key: str  # Stays the same when the agent moves or compresses the file.

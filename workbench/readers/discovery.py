@@ -84,9 +84,9 @@ class Discovery:
             for entry in self._entries(folders.pop(), root):
                 try:
                     path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
-                    if not entry.is_file():
-                        folders += [path] if entry.is_dir() else []
-                    elif source := self._source(entry.path, path, os.stat(path), root):
+                    if entry.is_dir():
+                        folders.append(path)
+                    elif entry.is_file() and (source := self._source(entry.path, path, entry.stat(), root)):
                         yield source
                 except PermissionError as error:
                     self.failures[entry.path] = str(error.strerror)

@@ -11,6 +11,8 @@ VERSION: int = 1
 FOLDERS: tuple[str, ...] = ("projects",)
 KEEPS_DAYS: int | None = 30
 
+_WORKFLOW_JOURNAL = f"{os.sep}journal.jsonl"
+
 
 def default_roots(home: Path, variable: Callable[[str], str | None]) -> list[Path]:
     if chosen := variable("CLAUDE_CONFIG_DIR"):
@@ -22,7 +24,7 @@ def default_roots(home: Path, variable: Callable[[str], str | None]) -> list[Pat
 def find(root: Root, walk: Callable[[str, Root], Iterator[Source]]) -> Iterator[Source]:
     projects = os.path.join(root.path, *FOLDERS)
     for source in walk(root.path if root.is_loose else projects, root):
-        if source.path.endswith((".jsonl", ".meta.json")) and not source.path.endswith(os.sep + "journal.jsonl"):
+        if source.path.endswith((".jsonl", ".meta.json")) and not source.path.endswith(_WORKFLOW_JOURNAL):
             yield source
 
 

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from workbench.readers.contract import Position, Root, Source
 from workbench.readers.records import Layer, Rows
 
@@ -25,14 +27,14 @@ def find(root: Root, walk: Callable[[str, Root], Iterator[Source]]) -> Iterator[
         for source in sorted(walk(os.path.join(root.path, folder), root)):
             name = source.path.rpartition(os.sep)[2].removesuffix(".zst")
             if name.endswith(".jsonl") and (name.startswith("rollout-") or source.path == root.path):
-                rollouts.setdefault(name, Source(f"{root.path}{os.sep}{name}", *source[1:]))
+                rollouts.setdefault(name, replace(source, key=f"{root.path}{os.sep}{name}"))
     yield from rollouts.values()
 
     yield from walk(os.path.join(root.path, _INDEX), root)
     for database in Path(root.path).glob("state_*.sqlite"):
         log_stamps = "".join(log.stamp for log in walk(f"{database}-wal", root) if log.size)
         for source in walk(str(database), root):
-            yield source._replace(stamp=source.stamp + log_stamps)
+            yield replace(source, stamp=source.stamp + log_stamps)
 
 
 def recognises(record: dict[str, object]) -> bool:
