@@ -210,11 +210,11 @@ def test_usage_reports_leave_the_text_and_say_when_it_is_about_to_be_lost(home, 
 
 def test_accounts_name_extra_roots_and_a_folder_reached_twice_counts_once(home, configure, monkeypatch, rows):
     replies(1).write(home)
-    Claude("s2").reply("w", tokens=(2, 1, 0, 0)).write(home / "work")
+    Claude("s2").reply("w", tokens=(2, 1, 0, 0)).write(home / "job")
     Codex().turn("a").count(3).write(home / "other")
-    (home / "alias").symlink_to(home / "work/.claude")
+    (home / "alias").symlink_to(home / "job/.claude")
     monkeypatch.setenv("CODEX_HOME", str(home / "other/.codex"))
-    configure('[accounts.work]\nclaude = ["~/work/.claude", "~/alias"]')
+    configure('[accounts.work]\nclaude = ["~/job/.claude", "~/alias"]')
     query = "select account, input_tokens from requests order by 2"
     assert rows(query) == [("default", 1), ("work", 2), ("default", 3)]
     assert rows("select count(*) from sources") == [(3,)]

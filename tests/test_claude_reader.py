@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 from datetime import timedelta
 from decimal import Decimal
@@ -183,7 +184,7 @@ def test_the_best_and_latest_title_wins(rows):
         (["/code/app", "/code/app/.claude/worktrees/fix/src", "/code/app/.worktrees/b", "/code/app/"], ["app"] * 4),
         (["/code/app", "/home/me/.codex/worktrees/4f2a/app"], ["app", "app"]),
         (["C:\\code\\app", "C:\\code\\app\\.claude\\worktrees\\fix"], ["app", "app"]),
-        (["/work/api", "/play/api", "/"], ["work/api", "play/api", "/"]),
+        (["/job/api", "/play/api", "/"], ["job/api", "play/api", "/"]),
         (["/a/src/api", "/b/src/api"], ["/a/src/api", "/b/src/api"]),
     ],
 )
@@ -192,6 +193,7 @@ def test_worktrees_fold_and_namesakes_stay_apart(folders, projects, rows):
     assert rows("select project from requests order by session_id", *sessions) == [(name,) for name in projects]
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 def test_a_linked_git_worktree_folds_into_its_repository(tmp_path, rows):
     git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for command in ("init -q shop", "-C shop commit -q --allow-empty -m first", "-C shop worktree add -q ../hotfix"):
