@@ -107,7 +107,8 @@ def serve(
         def start() -> None:
             HTTPServer(server.web_app, max_body_size=2**20).add_sockets(sockets)
             server.kernel_manager.fill()
-            threading.Thread(target=vega_bundle).start()
+            # The first build holds the interpreter for two seconds, so the kernel and the browser start before it.
+            threading.Timer(0.5, vega_bundle).start()
             announce(address, f"{address}?token={quote(token, safe='')}")
             if opens_browser:
                 server.identity_provider.single_use_token = single_use = secrets.token_hex(24)
