@@ -14,6 +14,7 @@ from workbench.files import shipped
 from workbench.readers.contract import Root
 from workbench.readers.discovery import default_roots, roots_of_store, roots_within
 
+DASHBOARD_VARIABLE = "WORKBENCH_DASHBOARD"  # Set in the kernels of the dashboard.
 _VARIABLE = "WORKBENCH_SCOPE"
 
 

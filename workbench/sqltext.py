@@ -6,12 +6,22 @@ the SQL that a panel shows must run as it stands.
 
 import glob
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
 from pathlib import PurePath
+from typing import get_args
 
 from workbench.files import shipped
+
+_SQL_TYPES = {
+    int: "BIGINT",
+    float: "DOUBLE",
+    bool: "BOOLEAN",
+    date: "DATE",
+    datetime: "TIMESTAMPTZ",
+    Decimal: "DECIMAL(18, 6)",
+}
 
 
 @cache
@@ -36,6 +46,12 @@ def literal(value: object) -> str:
 def read_parquet(paths: Sequence[PurePath]) -> str:
     # DuckDB takes a path for a pattern, and a folder named `a=b` for a column.
     return f"read_parquet({literal([glob.escape(str(path)) for path in paths])}, hive_partitioning = false)"
+
+
+def columns_of_struct(struct: type) -> dict[str, str]:
+    """A struct's fields and their SQL types. Strings, and choices among strings, are text."""
+    fields = struct.__annotations__.items()
+    return {name: _SQL_TYPES.get((get_args(kind) or [kind])[0], "VARCHAR") for name, kind in fields}
 
 
 def rows_as_sql(columns: dict[str, str], rows: object) -> str:

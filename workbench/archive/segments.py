@@ -3,11 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from functools import cache
-from itertools import chain, repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 from msgspec import to_builtins
 from msgspec.structs import astuple
@@ -16,6 +14,7 @@ from workbench.archive.catalog import Segment
 from workbench.files import private_file, private_folder, unique_name
 from workbench.readers.contract import Source
 from workbench.readers.records import RECORD_TYPES, Layer, Rows
+from workbench.sqltext import columns_of_struct
 
 if TYPE_CHECKING:
     from arro3.core import RecordBatch
@@ -26,15 +25,13 @@ TABLES: dict[Layer, tuple[str, ...]] = {
 }
 
 _BATCH_ROWS = 500  # Records become columns while they are still in the processor's cache.
-_SQL_TYPES = {int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN", datetime: "TIMESTAMPTZ"}
 _REPETITIVE = ("session_id", "model", "branch", "kind", "name", "source_path")
 
 
 @cache
 def columns_of(table: str) -> dict[str, str]:
     """A table's columns and their SQL types: its record's fields, then where each row came from."""
-    annotations = RECORD_TYPES[table].__annotations__.items()
-    columns = {name: _SQL_TYPES.get((get_args(kind) or [kind])[0], "VARCHAR") for name, kind in annotations}
+    columns = columns_of_struct(RECORD_TYPES[table])
     # `row_id` is unique in its table, and is larger for a later sync.
     columns |= {"row_id": "BIGINT", "reader_version": "BIGINT", "source_path": "VARCHAR"}
     return columns | ({"agent": "VARCHAR", "root": "VARCHAR", "account": "VARCHAR"} if table == "threads" else {})
@@ -66,9 +63,8 @@ class SegmentWriter:
         self.segments: list[Segment] = []
         self._archive, self._layer, self._job_number = archive, layer, job_number
         self._batches: dict[str, list[RecordBatch]] = {table: [] for table in TABLES[layer]}
-        # For each run of rows that is not in a batch yet: its length, and the values of its origin's columns.
+        # For each run of rows that is not in a batch yet: where it ends, and the values of its origin's columns.
         self._runs: dict[str, list[tuple[int, tuple[object, ...]]]] = {table: [] for table in TABLES[layer]}
-        self._attributed = dict.fromkeys(TABLES[layer], 0)
         self._next_row_id = job_number << 32
 
     def attribute_to(self, source: Source, reader_version: int) -> None:
@@ -76,8 +72,7 @@ class SegmentWriter:
         origin = (reader_version, source.path, source.root.agent, source.root.path, source.root.account)
         for table, runs in self._runs.items():
             count = len(getattr(self.rows, table))
-            runs.append((count - self._attributed[table], origin))
-            self._attributed[table] = count
+            runs.append((count, origin))
             if count >= _BATCH_ROWS:
                 self._close_batch(table)
 
@@ -108,11 +103,13 @@ class SegmentWriter:
             self._next_row_id = row_ids.stop
             columns: list[Sequence[Any]] = [*zip(*map(astuple, records), strict=True), row_ids]
             for index in range(len(types) - len(columns)):
-                columns.append(list(chain.from_iterable(repeat(origin[index], length) for length, origin in runs)))
+                column: list[object] = []
+                for end, origin in runs:
+                    column += [origin[index]] * (end - len(column))
+                columns.append(column)
             self._batches[table].append(_record_batch(types, columns))
         records.clear()
         runs.clear()
-        self._attributed[table] = 0
 
 
 def _record_batch(types: dict[str, str], columns: Sequence[Sequence[Any]]) -> "RecordBatch":

@@ -126,9 +126,8 @@ class Report:
             page, pdf = Path(name, "report.html"), Path(name, "report.pdf")
             page.write_text(self._html(), encoding="utf-8")
             command = [str(self._browser), "--headless", "--no-pdf-header-footer", "--disable-background-networking"]
-            command += (
-                ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-            )  # Chromium demands it of root.
+            if hasattr(os, "geteuid") and os.geteuid() == 0:
+                command.append("--no-sandbox")  # Chromium demands it of root.
             command += [f"--user-data-dir={name}/profile", f"--print-to-pdf={pdf}", page.as_uri()]
             printed = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
             if not pdf.exists():

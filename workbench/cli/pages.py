@@ -13,11 +13,10 @@ from workbench.history import History
 
 
 def start(options: Namespace) -> None:
-    history = open_history(options)
-    history.sync(text=False)
+    history = _ready_to_serve(open_history(options))
     if not history.scope.is_disposable and not history.catalog.segments():
         warn(f"No transcripts were found in {places_searched(history)}. Showing the demo history instead.")
-        history = workbench.open(demo=True, tz=options.tz, sync=False)
+        history = _ready_to_serve(workbench.open(demo=True, tz=options.tz, sync=False))
     _serve(history, "127.0.0.1", DEFAULT_PORT, may_move=True, opens_browser=True)
 
 
@@ -25,7 +24,14 @@ def dashboard(options: Namespace) -> None:
     from workbench.server.dashboard import check_host
 
     check_host(options.host)
-    _serve(open_history(options), options.host, options.port, may_move=False, opens_browser=options.open)
+    history = _ready_to_serve(open_history(options))
+    _serve(history, options.host, options.port, may_move=False, opens_browser=options.open)
+
+
+def _ready_to_serve(history: History) -> History:
+    """Archive the usage. The server does the text, and reports any problems; the demo is small enough to wait for."""
+    history.sync(text=history.scope.is_demo)
+    return history
 
 
 def _serve(history: History, host: str, port: int, *, may_move: bool, opens_browser: bool) -> None:
@@ -34,8 +40,6 @@ def _serve(history: History, host: str, port: int, *, may_move: bool, opens_brow
     def announce(address: str, link: str) -> None:
         print(f"workbench dashboard listening on {address}\nOpen {link}", flush=True)
 
-    # The server archives the text, and reports any problems. The demo is small enough to wait for.
-    history.sync(text=history.scope.is_demo)
     gc.enable()
     serve(history, host, port, may_move=may_move, opens_browser=opens_browser, announce=announce)
 

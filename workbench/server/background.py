@@ -51,7 +51,7 @@ def _sync_until(history: History, stop: Event) -> None:
             # Pages read config.toml afresh, and the caches must be the ones that they will look for.
             if (config := load_config(workbench_home())) != history.config:
                 history = History(history.scope, config)
-            history.relation("from sessions")
+            history.relation("from sessions")  # Before the sync too, as the first one of text may be long.
             problems = history.sync(progress=_Stoppable(stop)).problems
             history.relation("from sessions")
         except _StopRequested:

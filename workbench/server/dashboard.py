@@ -26,6 +26,7 @@ from workbench.errors import UsageError, WorkbenchError
 from workbench.files import shipped
 from workbench.history import History
 from workbench.kernels import OwnPython, kernel_config, kernel_environment
+from workbench.scope import DASHBOARD_VARIABLE
 from workbench.server.background import keep_in_sync
 from workbench.server.kernel_pool import KernelPool
 from workbench.server.routes import RefusalHandler, routes
@@ -120,7 +121,7 @@ def serve(
 
 
 def _config(history: History, folder: Path, host: str, port: int, token: str) -> Config:
-    variables = history.scope.environment(is_synced_elsewhere=True) | {"WORKBENCH_DASHBOARD": "1"}
+    variables = history.scope.environment(is_synced_elsewhere=True) | {DASHBOARD_VARIABLE: "1"}
     config: Any = kernel_config(folder)
     config.ServerApp.update(
         ip=host,

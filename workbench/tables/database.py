@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import get_args
 
 import duckdb
 
@@ -17,7 +16,7 @@ from workbench.cost.prices import Price, Priceable, PriceBook
 from workbench.files import shipped, unique_name
 from workbench.masking import mask_sql
 from workbench.readers.contract import Root
-from workbench.sqltext import literal, query_file, read_parquet, rows_as_sql
+from workbench.sqltext import columns_of_struct, literal, query_file, read_parquet, rows_as_sql
 from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES
 
@@ -29,7 +28,6 @@ _CACHED = {
     "staging.session_ends": ("parts", "own_totals"),
 }
 _REFERENCE = re.compile(r"\b(?:archived|staging|given)\.\w+|(?<=\bfrom )spend\b")
-_PRICE_TYPES = {"str": "VARCHAR", "int": "BIGINT", "date": "DATE", "Decimal": "DECIMAL(18, 6)"}
 _MAX_SESSIONS_TO_UPDATE = 200  # With more, it is as quick to compute everything.
 
 
@@ -137,9 +135,7 @@ class Database:
             "select distinct model, coalesce(tier, 'standard'), coalesce(region, 'global') "
             "from archived.requests where model is not null"
         ).fetchall()
-        kinds = {name: (get_args(kind) or [kind])[0].__name__ for name, kind in Price.__annotations__.items()}
-        prices = self._prices.prices(Priceable(*row) for row in wanted)
-        return rows_as_sql({name: _PRICE_TYPES[kind] for name, kind in kinds.items()}, prices)
+        return rows_as_sql(columns_of_struct(Price), self._prices.prices(Priceable(*row) for row in wanted))
 
     def _define_cached(self, name: str) -> None:
         inputs = [segment.name for segment in self._segments if segment.table in _CACHED[name]]

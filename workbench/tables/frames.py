@@ -10,8 +10,11 @@ _NOT_IN_POLARS = re.compile(r"\b(INTERVAL|UNION|BIT|BIGNUM|VARIANT|GEOMETRY|TIME
 def for_polars(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
     """Give repeated column names a suffix each, and turn the types that Polars lacks into text."""
     relation = relation.project("*")
+    lacking = [bool(_NOT_IN_POLARS.search(str(kind))) for kind in relation.types]
+    if not any(lacking):
+        return relation
     columns = (
-        duckdb.SQLExpression(f"#{position}{'::varchar' if _NOT_IN_POLARS.search(str(kind)) else ''}").alias(name)
-        for position, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1)
+        duckdb.SQLExpression(f"#{position}{'::varchar' if is_lacking else ''}").alias(name)
+        for position, (name, is_lacking) in enumerate(zip(relation.columns, lacking, strict=True), 1)
     )
-    return relation.project(*columns) if any(_NOT_IN_POLARS.search(str(kind)) for kind in relation.types) else relation
+    return relation.project(*columns)

@@ -17,10 +17,10 @@ from workbench.assets import STATIC, style_sheet, vega_bundle
 from workbench.errors import WorkbenchError
 from workbench.files import unique_name
 from workbench.formatting import csv_text
+from workbench.scope import DASHBOARD_VARIABLE
 from workbench.views.rendering import markdown_text, render
 
 Width = Literal["full", "half", "wide", "narrow"]
-DASHBOARD_VARIABLE = "WORKBENCH_DASHBOARD"
 
 _STATIC_CHART_WIDTHS: dict[Width, int] = {"full": 1100, "wide": 780, "half": 520, "narrow": 300}
 
@@ -29,7 +29,7 @@ _STATIC_CHART_WIDTHS: dict[Width, int] = {"full": 1100, "wide": 780, "half": 520
 class Content:
     """What a panel shows for the page's present selection."""
 
-    html: Callable[[bool], Markup] = lambda is_live: Markup()
+    html: Callable[[bool], Markup]
     markdown: str = ""
     chart: dict[str, Any] | None = None
     frame: pl.DataFrame | None = None
