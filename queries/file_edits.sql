@@ -14,6 +14,7 @@ with
 best_evidence as (
     select *
     from archived.edits
+    anti join staging.outranked_text using (session_id, source_rank)
     qualify is_confirmed = max(is_confirmed) over (partition by tool_call_id)
         and row_number() over (
             partition by tool_call_id, path order by is_confirmed desc, reader_version desc, edited_at, session_id, row_id desc

@@ -3,8 +3,8 @@
 -- message_id: Its id, which stays the same when its file is read again.
 -- session_id: The session that had it first.
 -- ordinal: Its place in that session, from 1.
--- role: `user` if a person typed it, `assistant` if the model wrote it, else `system`.
--- kind: `prompt`, `command` or `shell`; `reply`; `delegation` (from another agent), `summary`, `injected` or `error`.
+-- role: `user` if a person typed it, `assistant` if the model wrote it, `tool` for a result, else `system`.
+-- kind: `prompt`, `command` or `shell`; `reply`; `delegation` (from another agent), `summary`, `injected` or `error`; `result` (of a call that is not logged).
 -- created_at: When its first line was logged.
 -- model: The model that wrote a reply.
 -- request_id: The request that paid for a reply, where the agent links the two.
@@ -40,7 +40,12 @@ select
     message_id,
     session_id,
     ordinal,
-    case when kind = 'reply' then 'assistant' when kind in ('prompt', 'command', 'shell') then 'user' else 'system' end as role,
+    case
+        when kind = 'reply' then 'assistant'
+        when kind in ('prompt', 'command', 'shell') then 'user'
+        when kind = 'result' then 'tool'
+        else 'system'
+    end as role,
     kind,
     created_at,
     model,

@@ -17,5 +17,6 @@
 -- cache_write_1h_usd_per_mtok: Dollars per million tokens written to the cache for an hour.
 -- web_search_usd: Dollars per web search.
 -- source: Where the rates came from.
-select *
-from given.prices
+select * from given.prices
+union
+select * from given.message_prices

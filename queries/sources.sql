@@ -1,7 +1,7 @@
 -- One file that has been read into the archive.
 --
 -- path: Where it was last read.
--- agent: The agent that wrote it.
+-- reader: The reader that read it: an agent's, a store's, or `export`.
 -- account: The account that its folder had when it was read.
 -- size_bytes: Its size when it was last read.
 -- lines: How many whole lines have been read.

@@ -10,7 +10,7 @@
 -- model: The model's id, as logged.
 -- tier: `standard`, `fast`, `flex` or `ultrafast`.
 -- price_source: Where their rates came from. Null if they have no price.
--- requests: How many requests.
+-- requests: How many requests. A total of unknown size counts as one.
 -- unpriced_requests: How many of them have no price.
 -- partial_requests: How many of them have only an early output count.
 -- input_tokens: Prompt tokens that were neither read from the cache nor written to it.

@@ -13,7 +13,7 @@ import workbench
 from workbench.archive import jobs, upkeep
 from workbench.archive.segments import SegmentWriter, last_job_number
 from workbench.readers import READERS, claude, jsonl
-from workbench.readers.claude import usage
+from workbench.readers.agents.claude import usage
 from workbench.readers.contract import Position, Root, Source
 
 INPUTS = "select input_tokens from requests order by 1"

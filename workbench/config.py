@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from workbench.discovery.registry import READERS
 from workbench.errors import WorkbenchError, suggestion
-from workbench.readers import READERS
 from workbench.readers.contract import Root
 from workbench.zones import parse_zone
 

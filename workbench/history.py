@@ -1,10 +1,11 @@
 """`open()` and `History`: the one way in."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,20 +14,34 @@ from workbench.archive.catalog import Catalog
 from workbench.archive.sync import Progress, SyncReport, count_expiring, sync_layer
 from workbench.config import Config, load_config, workbench_home
 from workbench.cost.prices import PriceBook
-from workbench.cost.report import cost_sql, parse_dimensions
+from workbench.cost.report import cost_sql, parse_dimensions, with_selection
 from workbench.cost.selection import Day, Selection
-from workbench.errors import UsageError, suggestion
+from workbench.discovery.places import HOLDS_NOTHING, roots_of_store
+from workbench.discovery.registry import READERS
+from workbench.discovery.walking import Discovery
+from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.formatting import printable
 from workbench.progress import ProgressBar
-from workbench.readers.discovery import Discovery
+from workbench.readers.contract import Root
 from workbench.scope import Scope, choose_scope
+from workbench.sqltext import literal
+from workbench.stores import other
 from workbench.zones import parse_zone
 
 if TYPE_CHECKING:
     import duckdb
     import polars as pl
 
+    from workbench.tables.attachments import Attachments
     from workbench.tables.database import Database
     from workbench.tables.guard import Guard, GuardedResult
+
+
+class Imported(NamedTuple):
+    sessions: int
+    new_sessions: int
+    problems: list[str]
+    failed_files: list[str]
 
 
 def open(  # noqa: A001
@@ -42,8 +57,8 @@ def open(  # noqa: A001
 
     Args:
         demo: Open an invented history instead, in a disposable archive.
-        stores: Read only these folders or transcripts, into a disposable archive.
-        path: A project whose own `.claude` and `.codex` folders are read too.
+        stores: Read only these folders, transcripts, SQLite stores or chat exports, into a disposable archive.
+        path: The project whose own stores and agent folders are read too.
         tz: The zone in which days are cut. The default is that of `config.toml`, or else the system's.
         reveal: Show secrets in text instead of masking them.
         sync: Whether to archive what is new first.
@@ -53,7 +68,10 @@ def open(  # noqa: A001
     scope = choose_scope(config, demo=demo, stores=stores, path=path)
     history = History(replace(scope, zone=tz or scope.zone), config, reveal=reveal)
     if sync and not history.scope.is_synced_elsewhere:
-        history.sync()
+        report = history.sync()
+        for problem in report.problems:
+            if problem in history.scope.problems or problem.startswith(tuple(report.failed_files)):
+                history.warn(problem)
     magic.register(history)
     return history
 
@@ -67,20 +85,60 @@ class History:
         self.price_book = PriceBook(workbench_home(), config.prices, self.catalog.folder / "cache")
         self._zone = parse_zone(zone) if (zone := scope.zone or config.timezone) else None
         self._reveal = reveal
+        self._told: set[str] = set()
 
     def __repr__(self) -> str:
         return f"<History in {self.scope.archive}>"
 
     def sync(self, *, text: bool = True, progress: Progress | None = None) -> SyncReport:
         """Archive what is new: usage first, and then text unless `text` is false."""
-        progress = progress or ProgressBar()
+        report = self._sync(self.scope.roots, text, progress or ProgressBar())
+        report.problems += self.scope.problems
+        # Nothing in these feeds the archive, but whoever named one should hear at once that it is of no use.
+        named = [root for root in self.scope.roots if root.reader == other.KIND.name]
+        for store in self._attachments(named).descriptions() if named else []:
+            report.problems.append(f"{store.path}: {store.error or store.note}")
+            report.failed_files |= {store.path} if store.error else set()
+        return report
+
+    def import_path(self, path: str | Path, *, progress: Progress | None = None) -> "Imported":
+        """Add a chat export, a session store, or a folder of transcripts to the archive for good."""
+        if self.scope.is_disposable:
+            raise UsageError("An import goes into your own archive, so it cannot go with --demo or --store.")
+        if not (path := Path(path).expanduser().absolute()).exists():
+            raise UsageError(f"There is no file or folder {path}.")
+        found = roots_of_store(path)
+        if not (roots := [root for root in found if READERS[root.reader].holds_sessions]):
+            causes = (store.error for store in self._attachments(found).descriptions() if store.error)
+            if cause := next(causes, None):
+                raise WorkbenchError(f"{path}: {cause}")
+            raise UsageError(f"{path}: {'holds no sessions. Query it with --store.' if found else HOLDS_NOTHING}")
+        before = self._count("from staging.session_facts where not is_guess")
+        report = self._sync(roots, True, progress or ProgressBar())
+        if not report.files_found:
+            raise UsageError(f"{path}: holds no sessions.")
+        if len(report.failed_files) == report.files_found:
+            raise WorkbenchError(report.problems[-1])
+        places = " or ".join(f"starts_with(source_path, {literal(root.path)})" for root in roots)
+        held = self._count(f"select distinct session_id from archived.threads where {places}")
+        added = self._count("from staging.session_facts where not is_guess") - before
+        return Imported(held, added, report.problems, sorted(report.failed_files))
+
+    def _count(self, query: str) -> int:
+        self.database.define("staging.session_facts", "archived.threads")
+        return int(self.database.connection.execute(f"select count(*) from ({query})").fetchall()[0][0])
+
+    def _sync(self, roots: list[Root], text: bool, progress: Progress) -> SyncReport:
         discovery = Discovery()
-        sources = discovery.find(self.scope.roots)
+        sources = discovery.find(
+            root for root in roots if root.reader in READERS and READERS[root.reader].holds_sessions
+        )
         report = SyncReport(len(sources), problems=[f"{path}: {cause}" for path, cause in discovery.failures.items()])
         sync_layer(self.catalog, "usage", sources, report, progress)
-        if text:
-            sync_layer(self.catalog, "text", sources, report, progress)
-        else:
+        # Where no usage is logged, the text is all that a cost report has to go on.
+        if wanted := sources if text else [one for one in sources if not READERS[one.root.reader].logs_usage]:
+            sync_layer(self.catalog, "text", wanted, report, progress)
+        if not text:
             report.expiring_files = count_expiring(self.catalog, sources)
         return report
 
@@ -100,6 +158,7 @@ class History:
         from workbench.tables.mistakes import explained
 
         with explained(query):
+            query = self.attachments.take_attach_statements(query)
             self.database.prepare(query)
             return self.database.connection.sql(query)
 
@@ -136,7 +195,10 @@ class History:
     def check_filters(self, selection: Selection) -> None:
         """Refuse a filter that names something which this history has never seen."""
         for name, value in selection.filters.items():
-            relation = self.relation(f"select distinct {name} from ({Selection(selection.zone).sql()}) order by 1")
+            everything = Selection(selection.zone)
+            relation = self.relation(
+                with_selection(f"select {name} from selected union select {name} from unlogged order by 1", everything)
+            )
             seen = [known for (known,) in relation.fetchall() if known] if relation is not None else []
             if value not in seen:
                 raise UsageError(f'There is no {name} "{value}". {suggestion(value, seen, "Seen in this history")}')
@@ -151,6 +213,21 @@ class History:
         return self._connect(reveal=self._reveal)
 
     @cached_property
+    def attachments(self) -> "Attachments":
+        return self._attachments(self.scope.roots)
+
+    def _attachments(self, roots: list[Root]) -> "Attachments":
+        from workbench.tables.attachments import Attachments
+
+        return Attachments(roots, self.catalog.folder / "cache/stores", self.warn)
+
+    def warn(self, problem: str) -> None:
+        """Say, once, why a source is left out."""
+        if problem not in self._told:
+            self._told.add(problem)
+            print(printable(problem), file=sys.stderr)
+
+    @cached_property
     def _guard(self) -> "Guard":
         from workbench.tables.guard import Guard, Limits
 
@@ -160,7 +237,7 @@ class History:
         from workbench.tables.database import Database
 
         accounts = [root for root in self.scope.roots if root.account != "default"]
-        database = Database(self.catalog, self.price_book, accounts, reveal=reveal)
+        database = Database(self.catalog, self.price_book, accounts, self.attachments, reveal=reveal)
         if self._zone:
             database.zone = self._zone
         return database

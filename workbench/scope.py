@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 
 from workbench.config import Config, workbench_home
+from workbench.discovery.places import HOLDS_NOTHING, default_roots, project_roots, roots_of_store, roots_within
 from workbench.errors import UsageError
 from workbench.files import shipped
 from workbench.readers.contract import Root
-from workbench.readers.discovery import default_roots, roots_of_store, roots_within
 
 DASHBOARD_VARIABLE = "WORKBENCH_DASHBOARD"  # Set in the kernels of the dashboard.
 _VARIABLE = "WORKBENCH_SCOPE"
@@ -24,6 +24,7 @@ class Scope(msgspec.Struct, frozen=True):
     is_demo: bool = False
     is_disposable: bool = False
     is_synced_elsewhere: bool = False
+    problems: list[str] = []  # With the paths that the user named.
     zone: str | None = None  # One that the user asked for, in place of their usual one.
 
     def environment(self, *, is_synced_elsewhere: bool) -> dict[str, str]:
@@ -33,7 +34,7 @@ class Scope(msgspec.Struct, frozen=True):
 
 
 def choose_scope(config: Config, *, demo: bool, stores: Iterable[str | Path], path: str | Path | None) -> Scope:
-    roots = [root for store in stores for root in roots_of_store(Path(store).expanduser().absolute())]
+    roots, problems = _roots_of_stores([Path(store).expanduser().absolute() for store in stores])
     if path and not Path(path).expanduser().is_dir():
         raise UsageError(f"There is no folder {path}.")
     if demo or roots:
@@ -43,12 +44,25 @@ def choose_scope(config: Config, *, demo: bool, stores: Iterable[str | Path], pa
 
             runpy.run_path(str(shipped("data-fixtures") / "demo_history.py"))["write_demo_history"](folder / "demo")
             roots += roots_within(folder / "demo")
-        return Scope(str(folder / "archive"), roots, is_demo=demo, is_disposable=True)
+        return Scope(str(folder / "archive"), roots, is_demo=demo, is_disposable=True, problems=problems)
     if inherited := os.environ.get(_VARIABLE):
         return msgspec.json.decode(inherited, type=Scope)
     home = workbench_home()
-    in_project = roots_within(Path(path).expanduser().absolute()) if path else []
-    return Scope(str(home / "archive"), config.account_roots(home) + default_roots(Path.home()) + in_project)
+    project = Path(path or "").expanduser().absolute()
+    roots = config.account_roots(home) + default_roots(Path.home()) + (roots_within(project) if path else [])
+    return Scope(str(home / "archive"), list(dict.fromkeys(roots + project_roots(project, Path.home()))))
+
+
+def _roots_of_stores(paths: list[Path]) -> tuple[list[Root], list[str]]:
+    """A path that holds nothing known stops the command only if no other does."""
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"There is no file or folder {path}.")
+    found = {path: roots_of_store(path) for path in paths}
+    problems = [f"{path}: {HOLDS_NOTHING}" for path, roots in found.items() if not roots]
+    if problems and len(problems) == len(found):
+        raise UsageError(problems[0])
+    return [root for roots in found.values() for root in roots], problems
 
 
 def _disposable_folder() -> Path:

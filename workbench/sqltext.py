@@ -18,6 +18,7 @@ _SQL_TYPES = {
     int: "BIGINT",
     float: "DOUBLE",
     bool: "BOOLEAN",
+    bytes: "BLOB",
     date: "DATE",
     datetime: "TIMESTAMPTZ",
     Decimal: "DECIMAL(18, 6)",
@@ -27,6 +28,12 @@ _SQL_TYPES = {
 @cache
 def query_file(name: str) -> str:
     return (shipped("queries") / f"{name}.sql").read_text(encoding="utf-8")
+
+
+@cache
+def query_rules() -> list[int]:
+    """Changes when any file in `queries/` does."""
+    return [entry.stat().st_mtime_ns for entry in sorted(shipped("queries").rglob("*.sql"))]
 
 
 def literal(value: object) -> str:
@@ -41,6 +48,10 @@ def literal(value: object) -> str:
     if isinstance(value, str | PurePath):
         return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
     raise TypeError(f"No SQL literal for {type(value).__name__}")
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def read_parquet(paths: Sequence[PurePath]) -> str:

@@ -1,32 +1,30 @@
--- One row per agent: how much of its files was read, and what came of them.
+-- One row per agent: what is known of its sessions, and how well.
 with
 
-files as (
-    select
-        agent,
-        count(*) as files,
-        count(*) filter (not is_present) as deleted_files,
-        cast(sum(bad_lines) as bigint) as bad_lines,
-        cast(sum(unknown_records) as bigint) as unknown_records
-    from sources
+known as (
+    select agent, count(*) as sessions, count(*) filter (is_second_hand) as second_hand_sessions
+    from sessions
     group by agent
 ),
 
 billed as (
-    select
-        agent,
-        count(distinct session_id) as sessions,
-        cast(sum(requests) as bigint) as requests,
-        cast(sum(partial_requests) as bigint) as partial_requests
+    select agent, cast(sum(requests) as bigint) as requests, cast(sum(partial_requests) as bigint) as partial_requests
     from spend
+    group by agent
+),
+
+measured as (
+    select agent, count(*) as unlogged_messages
+    from message_tokens
     group by agent
 )
 
 select
-    files.*,
-    coalesce(sessions, 0) as billed_sessions,
+    known.*,
     coalesce(requests, 0) as requests,
-    coalesce(partial_requests, 0) as partial_requests
-from files
+    coalesce(partial_requests, 0) as partial_requests,
+    coalesce(unlogged_messages, 0) as unlogged_messages
+from known
 left join billed using (agent)
+left join measured using (agent)
 order by agent

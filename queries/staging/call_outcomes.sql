@@ -8,4 +8,5 @@ select
     coalesce(max(exit_code) filter (is_event), max(exit_code)) as exit_code,
     min(child_session_id) as child_session_id
 from archived.results
+anti join staging.outranked_text using (session_id, source_rank)
 group by session_id, tool_call_id

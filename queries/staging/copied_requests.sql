@@ -47,14 +47,14 @@ inherited as (
     end
 ),
 
--- Behind a gateway, a Claude Code fork repeats a reply under its own session's key.
+-- An OpenCode fork repeats a reply under a new id, and so does a Claude Code fork behind a gateway.
 forked as (
     select request_id
     from archived.requests
     join staging.session_facts as facts using (session_id)
     where line_fingerprint is not null
     qualify request_id != first(request_id) over (
-        partition by line_fingerprint order by copy_rank, facts.started_at nulls last, session_id
+        partition by line_fingerprint order by copy_rank, facts.started_at nulls last, session_id, request_id
     )
 )
 

@@ -11,16 +11,19 @@ latest_per_file as materialized (
 described as (
     select * from latest_per_file
     union all by name
-    select parent_session_id as session_id, agent, root, account, cwd, repository, branch, started_at, source_path
+    select parent_session_id as session_id, reader, root, account, cwd, repository, branch, started_at, source_path,
+        source_rank, is_guess
     from latest_per_file
     where parent_session_id not in (select session_id from latest_per_file) and parent_session_id is not null
 ),
 
--- The file in which a session began describes it.
+-- The best source describes a session, and of its files the one in which the session began.
 threads as (
     select
-        unnest(arg_min(described, (started_at, source_path))),
-        arg_min(ancestor_session_id, (started_at, source_path)) as known_ancestor_id
+        unnest(arg_min(described, (is_guess, source_rank, started_at, source_path))),
+        arg_min(ancestor_session_id, (started_at, source_path)) as known_ancestor_id,
+        arg_min(cwd, (is_guess, source_rank, started_at, source_path)) as known_cwd,
+        min(started_at) as earliest_at
     from described
     group by session_id
 ),
@@ -47,7 +50,7 @@ located as (
     select
         threads.*,
         coalesce(roots.root_session_id, threads.session_id) as root_session_id,
-        coalesce(top.repository, top.cwd, threads.repository, threads.cwd) as folder
+        coalesce(top.repository, top.known_cwd, threads.repository, threads.known_cwd) as folder
     from threads
     left join roots using (session_id)
     left join threads as top on top.session_id = roots.root_session_id
@@ -88,14 +91,16 @@ select
     root_session_id,
     forked_from_session_id,
     known_ancestor_id as ancestor_session_id,
-    agent,
+    split_part(session_id, ':', 1) as agent,
     agent_version,
     coalesce(accounts.account, located.account) as account,
     project,
     project_path,
-    cwd,
+    known_cwd as cwd,
     branch,
-    started_at
+    coalesce(started_at, earliest_at) as started_at,
+    reader,
+    is_guess
 from located
 left join projects using (folder)
-left join given.accounts using (agent, root)
+left join given.accounts using (reader, root)

@@ -3,11 +3,11 @@ with
 
 -- A summary names its session by that session's last line, and may stand in another file.
 named as (
-    select session_id, rank, line, row_id, title
+    select session_id, rank, source_rank, line, row_id, title
     from archived.titles
     where session_id is not null
     union all
-    select parts.session_id, rank, titles.line, titles.row_id, title
+    select parts.session_id, rank, titles.source_rank, titles.line, titles.row_id, title
     from archived.titles
     join archived.parts using (part_id)
     where titles.part_id is not null
@@ -15,7 +15,7 @@ named as (
 
 -- Line 0 is a database's, where the later reading is the newer name.
 best as (
-    select session_id, arg_min(title, (rank, -line, case when line = 0 then -row_id end, title)) as title
+    select session_id, arg_min(title, (rank, source_rank, -line, case when line = 0 then -row_id end, title)) as title
     from named
     group by session_id
 ),

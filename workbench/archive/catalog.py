@@ -25,7 +25,7 @@ create table if not exists sources (
     layer text not null,
     key text not null,
     stamp text not null,  -- The reader's version and the file's state, when it was read.
-    agent text not null,
+    reader text not null,
     account text not null,
     path text not null,
     size integer not null,
@@ -92,8 +92,14 @@ class Catalog:
             for row in self._select("select name, size from segments where retired_at is null order by name")
         ]
 
+    def size(self) -> int:
+        return sum(segment.size for segment in self.segments())
+
     def stamps(self, layer: Layer) -> dict[str, str]:
         return dict(self._select("select key, stamp from sources where layer = ?", layer))
+
+    def errors(self, layer: Layer) -> dict[str, str]:
+        return dict(self._select("select key, error from sources where layer = ? and error is not null", layer))
 
     def positions(self, layer: Layer, keys: Iterable[str]) -> dict[str, bytes]:
         query = "select key, position from positions where layer = ? and key = ?"
@@ -102,7 +108,7 @@ class Catalog:
 
     def sources(self) -> list[tuple[str, Layer, str, str, str, int, str | None, bytes]]:
         return self._select(
-            "select key, layer, agent, account, path, size, error, position "
+            "select key, layer, reader, account, path, size, error, position "
             "from sources join positions using (layer, key) order by key, layer desc"
         )
 
@@ -113,7 +119,7 @@ class Catalog:
             database.executemany(
                 "insert or replace into sources values (?, ?, ?, ?, ?, ?, ?, ?)",
                 [
-                    (layer, source.key, stamp, source.root.agent, source.root.account, source.path, source.size, error)
+                    (layer, source.key, stamp, source.root.reader, source.root.account, source.path, source.size, error)
                     for source, stamp, _, error in readings
                 ],
             )

@@ -4,7 +4,6 @@ import gc
 import os
 import pickle
 import signal
-import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,9 +14,10 @@ import msgspec
 
 from workbench.archive.catalog import Reading, Segment
 from workbench.archive.segments import SegmentWriter
-from workbench.readers import READERS
+from workbench.discovery.registry import READERS
 from workbench.readers.contract import Position
 from workbench.readers.records import Layer, Rows
+from workbench.readers.sqlite import StoreError
 
 # Source bytes between two flushes. This bounds a worker's memory, however large a file is.
 _FLUSH_BYTES: dict[Layer, int] = {"usage": 160 * 2**20, "text": 16 * 2**20}
@@ -48,14 +48,14 @@ def run(job: Job) -> Outcome:
         # Opening and closing a SQLite file would drop this process's locks on it.
         if (later := next(upcoming, None)) and later.source.path.endswith(".jsonl"):
             _prefetch(later.source.path)
-        version = READERS[reading.source.root.agent].VERSION
-        for size in _read(reading, job.layer, writer.rows, outcome):
+        reader = READERS[reading.source.root.reader]
+        for size in _read(reading, writer.rows, outcome):
             unflushed += size
             if unflushed > _FLUSH_BYTES[job.layer]:
-                writer.attribute_to(reading.source, version)
+                writer.attribute_to(reading.source, reader)
                 writer.flush()
                 unflushed = 0
-        writer.attribute_to(reading.source, version)
+        writer.attribute_to(reading.source, reader)
     writer.flush()
     return outcome
 
@@ -67,28 +67,27 @@ def _prefetch(path: str) -> None:
             os.posix_fadvise(file.fileno(), 0, _PREFETCH_BYTES, os.POSIX_FADV_WILLNEED)
 
 
-def _read(reading: Reading, layer: Layer, rows: Rows, outcome: Outcome) -> Iterator[int]:
+def _read(reading: Reading, rows: Rows, outcome: Outcome) -> Iterator[int]:
     """Read one source and note how it went. Yields the size of each piece."""
     source = reading.source
     position = msgspec.msgpack.decode(reading.position, type=Position)
     known_problems = {problem.line for problem in position.problems}
     start = position.offset
     try:
-        for offset in READERS[source.root.agent].read(source.path, layer, position, rows):
+        for offset in READERS[source.root.reader].read(source, position, rows):
             yield max(offset - start, 0)
             start = offset
     except FileNotFoundError:  # The agent has just moved or deleted it.
         return
     except Exception as error:  # One bad source never stops the rest.
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error) or type(error).__name__
-        may_pass = isinstance(error, OSError | MemoryError | sqlite3.OperationalError)
+        may_pass = error.may_pass if isinstance(error, StoreError) else isinstance(error, OSError | MemoryError)
         # With no stamp, the next sync tries again. Otherwise that waits until the file changes.
         outcome.readings.append(reading._replace(stamp="" if may_pass else reading.stamp, error=cause))
-        outcome.problems.append(f"{source.path}: {cause}")
     else:
         outcome.readings.append(reading._replace(position=msgspec.msgpack.encode(position)))
         new_problems = (problem for problem in position.problems if problem.line not in known_problems)
-        outcome.problems.extend(f"{source.path}:{problem.line}: {problem.cause}" for problem in new_problems)
+        outcome.problems.extend(problem.at(source.path) for problem in new_problems)
 
 
 def serve() -> None:

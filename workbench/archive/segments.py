@@ -7,22 +7,17 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from msgspec import to_builtins
 from msgspec.structs import astuple
 
 from workbench.archive.catalog import Segment
 from workbench.files import private_file, private_folder, unique_name
-from workbench.readers.contract import Source
-from workbench.readers.records import RECORD_TYPES, Layer, Rows
+from workbench.parquet import record_batch, write_parquet
+from workbench.readers.contract import Reader, Source
+from workbench.readers.records import RECORD_TYPES, TABLES, Layer, Rows
 from workbench.sqltext import columns_of_struct
 
 if TYPE_CHECKING:
     from arro3.core import RecordBatch
-
-TABLES: dict[Layer, tuple[str, ...]] = {
-    "usage": ("threads", "requests"),
-    "text": ("parts", "calls", "results", "edits", "titles", "own_totals"),
-}
 
 _BATCH_ROWS = 500  # Records become columns while they are still in the processor's cache.
 _REPETITIVE = ("session_id", "model", "branch", "kind", "name", "source_path")
@@ -33,8 +28,8 @@ def columns_of(table: str) -> dict[str, str]:
     """A table's columns and their SQL types: its record's fields, then where each row came from."""
     columns = columns_of_struct(RECORD_TYPES[table])
     # `row_id` is unique in its table, and is larger for a later sync.
-    columns |= {"row_id": "BIGINT", "reader_version": "BIGINT", "source_path": "VARCHAR"}
-    return columns | ({"agent": "VARCHAR", "root": "VARCHAR", "account": "VARCHAR"} if table == "threads" else {})
+    columns |= {"row_id": "BIGINT", "reader_version": "BIGINT", "source_rank": "BIGINT", "source_path": "VARCHAR"}
+    return columns | ({"reader": "VARCHAR", "root": "VARCHAR", "account": "VARCHAR"} if table == "threads" else {})
 
 
 def last_job_number(archive: Path, layer: Layer) -> int:
@@ -59,7 +54,7 @@ class SegmentWriter:
     """Gathers the rows of one job, and writes a segment per table at each flush."""
 
     def __init__(self, archive: Path, layer: Layer, job_number: int) -> None:
-        self.rows = Rows()
+        self.rows = Rows(layer)
         self.segments: list[Segment] = []
         self._archive, self._layer, self._job_number = archive, layer, job_number
         self._batches: dict[str, list[RecordBatch]] = {table: [] for table in TABLES[layer]}
@@ -67,9 +62,9 @@ class SegmentWriter:
         self._runs: dict[str, list[tuple[int, tuple[object, ...]]]] = {table: [] for table in TABLES[layer]}
         self._next_row_id = job_number << 32
 
-    def attribute_to(self, source: Source, reader_version: int) -> None:
+    def attribute_to(self, source: Source, reader: Reader) -> None:
         """Mark the rows added since the last call as read from `source`."""
-        origin = (reader_version, source.path, source.root.agent, source.root.path, source.root.account)
+        origin = (reader.version, int(reader.rank), source.path, reader.name, source.root.path, source.root.account)
         for table, runs in self._runs.items():
             count = len(getattr(self.rows, table))
             runs.append((count, origin))
@@ -77,24 +72,12 @@ class SegmentWriter:
                 self._close_batch(table)
 
     def flush(self) -> None:
-        from arro3.core import Table
-        from arro3.io import write_parquet
-
         for table, batches in self._batches.items():
             self._close_batch(table)
-            if not batches:
-                continue
-            with new_segment(self._archive, self._layer, table, self._job_number, self.segments) as draft:
-                write_parquet(
-                    Table.from_batches(batches),
-                    draft,
-                    compression="zstd(1)",
-                    data_page_size_limit=8 * 2**20,
-                    dictionary_enabled=False,
-                    column_dictionary_enabled={name: True for name in _REPETITIVE if name in columns_of(table)},
-                    skip_arrow_metadata=True,
-                )
-            batches.clear()
+            if batches:
+                with new_segment(self._archive, self._layer, table, self._job_number, self.segments) as draft:
+                    write_parquet(draft, columns_of(table), batches, _REPETITIVE)
+                batches.clear()
 
     def _close_batch(self, table: str) -> None:
         records, runs, types = getattr(self.rows, table), self._runs[table], columns_of(table)
@@ -107,26 +90,6 @@ class SegmentWriter:
                 for end, origin in runs:
                     column += [origin[index]] * (end - len(column))
                 columns.append(column)
-            self._batches[table].append(_record_batch(types, columns))
+            self._batches[table].append(record_batch(types, columns))
         records.clear()
         runs.clear()
-
-
-def _record_batch(types: dict[str, str], columns: Sequence[Sequence[Any]]) -> "RecordBatch":
-    # arro3 imports in 5 ms and pyarrow in 120 ms, which is a third of a whole repeat report.
-    from arro3.core import Array, DataType, Field, RecordBatch, Schema
-
-    plain = {
-        "VARCHAR": DataType.string(),
-        "BIGINT": DataType.int64(),
-        "DOUBLE": DataType.float64(),
-        "BOOLEAN": DataType.bool(),
-    }
-    arrays = [
-        Array(values, plain[kind])
-        if kind in plain
-        else Array(to_builtins(values), DataType.string()).cast(DataType.timestamp("us", tz="UTC"))
-        for kind, values in zip(types.values(), columns, strict=True)
-    ]
-    fields = [Field(name, array.type, nullable=True) for name, array in zip(types, arrays, strict=True)]
-    return RecordBatch.from_arrays(arrays, schema=Schema(fields))

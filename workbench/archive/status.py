@@ -10,7 +10,7 @@ from workbench.readers.records import Problem
 
 SOURCE_COLUMNS = {
     "path": "VARCHAR",
-    "agent": "VARCHAR",
+    "reader": "VARCHAR",
     "account": "VARCHAR",
     "size_bytes": "BIGINT",
     "lines": "BIGINT",
@@ -27,7 +27,7 @@ class SourceStatus(msgspec.Struct):
     """One row of the `sources` table."""
 
     path: str
-    agent: str
+    reader: str
     account: str
     size_bytes: int
     is_present: bool
@@ -42,9 +42,9 @@ class SourceStatus(msgspec.Struct):
 def source_statuses(catalog: Catalog) -> list[SourceStatus]:
     """Both layers read the same lines, so a problem that both met counts once."""
     statuses: dict[str, SourceStatus] = {}
-    for key, layer, agent, account, path, size, error, encoded in catalog.sources():
+    for key, layer, reader, account, path, size, error, encoded in catalog.sources():
         position = msgspec.msgpack.decode(encoded, type=Position)
-        status = statuses.setdefault(key, SourceStatus(path, agent, account, size, os.path.exists(path)))
+        status = statuses.setdefault(key, SourceStatus(path, reader, account, size, os.path.exists(path)))
         problems = {problem.line: problem for problem in [*position.problems, *status.problems]}
         status.problems = [problems[line] for line in sorted(problems)]
         status.lines = max(status.lines, position.lines)

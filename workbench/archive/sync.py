@@ -11,7 +11,7 @@ from workbench.archive import jobs, upkeep
 from workbench.archive.catalog import Catalog, Reading
 from workbench.archive.jobs import Job, Outcome
 from workbench.archive.segments import last_job_number
-from workbench.readers import READERS
+from workbench.discovery.registry import READERS
 from workbench.readers.contract import Position, Source
 from workbench.readers.records import Layer
 
@@ -40,17 +40,27 @@ class Progress:
 
 @dataclass
 class SyncReport:
-    """What a sync found. `problems` are the new ones, each as `FILE:LINE: cause`."""
+    """What a sync found. `problems` are the new ones and the unreadable files, each as `FILE:LINE: cause`."""
 
     files_found: int = 0
     files_read: set[str] = field(default_factory=set)
     problems: list[str] = field(default_factory=list)
+    failed_files: set[str] = field(default_factory=set)
     expiring_files: int = 0  # Their text is not archived, and their agent will soon delete them.
 
 
 def sync_layer(catalog: Catalog, layer: Layer, sources: list[Source], report: SyncReport, progress: Progress) -> None:
-    if not _changed(catalog.stamps(layer), sources):
-        return
+    if _changed(catalog.stamps(layer), sources):
+        _read_changed(catalog, layer, sources, report, progress)
+    errors = catalog.errors(layer)
+    failures = {source.path: errors[source.key] for source in sources if source.key in errors} if errors else {}
+    report.failed_files.update(failures)
+    report.problems = sorted({*report.problems, *(f"{path}: {cause}" for path, cause in failures.items())})
+
+
+def _read_changed(
+    catalog: Catalog, layer: Layer, sources: list[Source], report: SyncReport, progress: Progress
+) -> None:
     with catalog.writing(layer, progress.waiting):
         upkeep.delete_drafts(catalog, layer)
         planned, worker_count = _plan(catalog, layer, sources)
@@ -69,22 +79,21 @@ def sync_layer(catalog: Catalog, layer: Layer, sources: list[Source], report: Sy
         finally:
             progress.finished()
         upkeep.tidy(catalog, layer)
-    report.problems = sorted(set(report.problems))
 
 
 def count_expiring(catalog: Catalog, sources: list[Source]) -> int:
     """How many files hold text that is not archived, and that their agent will soon delete."""
     now = time.time()
     at_risk_before = {
-        agent: (now - (reader.KEEPS_DAYS - _WARNING_DAYS) * 86400) * 1e9 if reader.KEEPS_DAYS else 0
-        for agent, reader in READERS.items()
+        name: (now - (reader.keeps_days - _WARNING_DAYS) * 86400) * 1e9 if reader.keeps_days else 0
+        for name, reader in READERS.items()
     }
-    old = [source for source in sources if source.modified_ns < at_risk_before[source.root.agent]]
+    old = [source for source in sources if source.modified_ns < at_risk_before[source.root.reader]]
     return len(_changed(catalog.stamps("text"), old)) if old else 0
 
 
 def _stamp(source: Source) -> str:
-    return f"{READERS[source.root.agent].VERSION} {source.stamp}"
+    return f"{READERS[source.root.reader].version} {source.stamp}"
 
 
 def _changed(stamps: dict[str, str], sources: list[Source]) -> list[Source]:

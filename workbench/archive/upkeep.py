@@ -5,8 +5,8 @@ import time
 from itertools import pairwise
 
 from workbench.archive.catalog import Catalog, Segment
-from workbench.archive.segments import TABLES, new_segment
-from workbench.readers.records import Layer
+from workbench.archive.segments import new_segment
+from workbench.readers.records import TABLES, Layer
 from workbench.sqltext import literal, read_parquet
 
 MERGE_COUNT = 24

@@ -2,16 +2,19 @@
 
 from argparse import Namespace
 from importlib import import_module
+from pathlib import Path
 
 import workbench
 from workbench.archive.sync import SyncReport
 from workbench.cli.output import warn
+from workbench.discovery.registry import READERS
+from workbench.errors import WorkbenchError
 from workbench.formatting import counted
 from workbench.history import History
 from workbench.progress import ProgressBar
 from workbench.readers.records import Layer
 
-_PROBLEMS_SHOWN = 5
+_PROBLEMS_SHOWN = 8
 
 
 class _PreparingProgress(ProgressBar):
@@ -35,10 +38,13 @@ def open_history(options: Namespace, *, reveal: bool = False) -> History:
 
 def sync_aloud(history: History, *, text: bool, will_query: bool = True) -> SyncReport:
     report = history.sync(text=text, progress=_PreparingProgress(history) if will_query else None)
-    for problem in report.problems[:_PROBLEMS_SHOWN]:
-        warn(problem)
-    if len(report.problems) > _PROBLEMS_SHOWN:
-        warn(f"{counted(len(report.problems) - _PROBLEMS_SHOWN, 'more problem')}: `workbench doctor` lists them.")
+    warn_of(report.problems)
+    if (
+        history.scope.is_disposable
+        and report.failed_files
+        and len(report.failed_files) >= _store_count(history, report)
+    ):
+        raise WorkbenchError("Nothing that --store names could be read.")
     if report.expiring_files and not history.scope.is_disposable:
         warn(
             f"The text of {counted(report.expiring_files, 'transcript')} that the agent will soon delete "
@@ -47,5 +53,16 @@ def sync_aloud(history: History, *, text: bool, will_query: bool = True) -> Sync
     return report
 
 
-def places_searched(history: History) -> str:
-    return ", ".join(root.path for root in history.scope.roots)
+def warn_of(problems: list[str]) -> None:
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        warn(problem)
+    if len(problems) > _PROBLEMS_SHOWN:
+        warn(f"{counted(len(problems) - _PROBLEMS_SHOWN, 'more problem')}: `workbench doctor` lists them.")
+
+
+def _store_count(history: History, report: SyncReport) -> int:
+    return report.files_found + sum(not READERS[root.reader].holds_sessions for root in history.scope.roots)
+
+
+def nothing_found() -> str:
+    return f"No agent's history was found under {Path.home()}. `workbench doctor` lists the places searched."

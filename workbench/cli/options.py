@@ -71,13 +71,23 @@ def build_parser() -> argparse.ArgumentParser:
     sql.add_argument("query", nargs="?", help="with none, read a prompt or standard input")
     sql.add_argument("--reveal", action="store_true", help="show secrets instead of masking them")
 
-    prices = command("prices", "cost:prices", "each rate in use and its source", ["json", "csv"])
-    prices.add_argument("action", nargs="?", choices=["update"], help="fetch the newest catalogue over the network")
+    prices = command("prices", "prices:prices", "each rate in use and its source", ["json", "csv"])
+    prices.add_argument(
+        "action",
+        nargs="?",
+        choices=["update", "import"],
+        help="fetch the newest catalogue, or add a list as a fallback",
+    )
+    prices.add_argument(
+        "file", nargs="?", help="with import: an OpenRouter or LiteLLM list; the default is tracedecay's"
+    )
     prices.add_argument("--model", help="show this model, even one that is not in the history")
     prices.add_argument("--url", help="with update: fetch from this address")
 
     command("sync", "archive:sync", "archive everything new", ["json"])
-    command("doctor", "archive:doctor", "what was found, skipped and broken", ["json"])
+    added = command("import", "archive:import_path", "add a chat export or a session store for good", ["json"])
+    added.add_argument("file", metavar="PATH", help="a ChatGPT or claude.ai export, a SQLite store or a folder")
+    command("doctor", "doctor:doctor", "what was found, skipped and broken", ["json"])
 
     dashboard = command("dashboard", "pages:dashboard", "serve the pages")
     dashboard.add_argument("--host", default="127.0.0.1", help="a loopback address")
@@ -89,7 +99,7 @@ def build_parser() -> argparse.ArgumentParser:
     lab.add_argument("--no-browser", action="store_true", help="only print the link")
 
     report = command("report", "pages:report", "run a notebook and save it as a report")
-    report.add_argument("name", help="cost, explore, or the path of a notebook")
+    report.add_argument("name", help="cost, savings, explore, or the path of a notebook")
     report.add_argument("--out", required=True, metavar="FILE", help="ending in .html, .md, .pdf or .ipynb")
     report.add_argument(
         "-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="set a parameter"
@@ -101,8 +111,10 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
     """These have no defaults here, so that they may stand before the command or after it."""
     group = parser.add_argument_group("what to read", argument_default=argparse.SUPPRESS)
     group.add_argument("--demo", action="store_true", help="only an invented history")
-    group.add_argument("--store", action="append", metavar="PATH", help="only this folder or transcript; repeatable")
-    group.add_argument("--path", metavar="DIR", help="also this project's own .claude and .codex folders")
+    group.add_argument(
+        "--store", action="append", metavar="PATH", help="only this folder, transcript, store or export; repeatable"
+    )
+    group.add_argument("--path", metavar="DIR", help="also this project's own stores and agent folders")
     group.add_argument("--tz", metavar="ZONE", help="cut days in this time zone, such as Europe/Berlin")
 
 

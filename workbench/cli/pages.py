@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 import workbench
-from workbench.cli.opening import open_history, places_searched, sync_aloud
+from workbench.cli.opening import nothing_found, open_history, sync_aloud
 from workbench.cli.options import DEFAULT_PORT
 from workbench.cli.output import warn
 from workbench.errors import UsageError
@@ -15,7 +15,7 @@ from workbench.history import History
 def start(options: Namespace) -> None:
     history = _ready_to_serve(open_history(options))
     if not history.scope.is_disposable and not history.catalog.segments():
-        warn(f"No transcripts were found in {places_searched(history)}. Showing the demo history instead.")
+        warn(f"{nothing_found()} Showing the demo history instead.")
         history = _ready_to_serve(workbench.open(demo=True, tz=options.tz, sync=False))
     _serve(history, "127.0.0.1", DEFAULT_PORT, may_move=True, opens_browser=True)
 

@@ -14,6 +14,8 @@ import msgspec
 from workbench.caches import Cache, fingerprint, stamp_of
 from workbench.config import PriceRule
 
+SAVINGS_MODEL = "claude-sonnet-4-6"  # tracedecay values a saved token at this model's input rate.
+
 
 class Priceable(NamedTuple):
     """What selects a rate, beside a request's time and size."""
@@ -48,13 +50,15 @@ class Price(msgspec.Struct):
 class PriceBook:
     def __init__(self, home: Path, overrides: list[PriceRule], cache_folder: Path) -> None:
         self.download = home / "prices.json"
+        self.lists = home / "price-lists"
         self._overrides = overrides
         self._cache = Cache(cache_folder, "prices", ".json")
 
     @property
     def key(self) -> str:
-        """Changes whenever any rate may have: with the overrides, the download, the library or our own rules."""
-        return fingerprint(self._overrides, stamp_of(self.download), self._code_stamps)
+        """Changes whenever any rate may have: with the overrides, a download or list, the library or our rules."""
+        lists = [stamp_of(path) for path in sorted(self.lists.glob("*.json"))]
+        return fingerprint(self._overrides, stamp_of(self.download), lists, self._code_stamps)
 
     @cached_property
     def _code_stamps(self) -> list[str]:
@@ -77,10 +81,11 @@ class PriceBook:
             known = {}
         if missing := [one for one in wanted if one not in known]:
             from workbench.cost.catalogue import Catalogue
+            from workbench.cost.lists import load_lists
             from workbench.cost.rates import prices_of
 
-            catalogue = Catalogue(self.download)
-            known |= {one: list(prices_of(one, catalogue, self._overrides)) for one in missing}
+            catalogue, lists = Catalogue(self.download), load_lists(self.lists)
+            known |= {one: list(prices_of(one, catalogue, self._overrides, lists)) for one in missing}
             with self._cache.writing(key) as draft:
                 draft.write_bytes(msgspec.json.encode(list(known.items())))
         return [price for one in wanted for price in known[one]]

@@ -12,6 +12,7 @@ from genai_prices.types import ModelInfo, ModelPrice, StartDateConstraint, Tiere
 from workbench.config import PriceRule
 from workbench.cost import overlay
 from workbench.cost.catalogue import Catalogue, spellings
+from workbench.cost.lists import PriceList
 from workbench.cost.prices import Price, Priceable
 
 _FIRST_DAY, _END_OF_DAYS = date(1970, 1, 1), date(9999, 1, 1)
@@ -36,19 +37,24 @@ class Band(NamedTuple):
 Bands = dict[int, Band]
 
 
-def prices_of(wanted: Priceable, catalogue: Catalogue, overrides: list[PriceRule]) -> Iterator[Price]:
+def prices_of(
+    wanted: Priceable, catalogue: Catalogue, overrides: list[PriceRule], lists: list[PriceList]
+) -> Iterator[Price]:
     """Rows that never overlap, so that a request matches one at most. An unknown model has none."""
     listed, label = catalogue.find(wanted.model) or (None, "")
     names = [*spellings(wanted.model), *([listed.id] if listed else [])]
     # The override whose name is nearest to the logged id applies.
     nearest = next((name for name in names if any(rule.model.lower() == name for rule in overrides)), None)
     rules = [rule for rule in overrides if rule.model.lower() == nearest]
+    offers = ((one.find(name), one) for name in names for one in lists) if not listed else iter([])
+    offer, offered_by = next(((found, one) for found, one in offers if found), ([], None))
+    fallback = {rule.above_context: _band_of(rule, offered_by.label) for rule in offer if offered_by}
     days, minutes = _turning_points(listed, rules)
     for from_minute, to_minute in pairwise(minutes):
 
         def bands_on(period: tuple[date, date], minute: int = from_minute) -> Bands:
             moment = datetime.combine(period[0], time(*divmod(minute, 60)), UTC)
-            return _bands(wanted, moment, listed, label, rules)
+            return _bands(wanted, moment, listed, label, rules, fallback)
 
         for bands, run in groupby(pairwise(days), bands_on):
             periods = list(run)
@@ -59,7 +65,7 @@ def prices_of(wanted: Priceable, catalogue: Catalogue, overrides: list[PriceRule
                     wanted.model,
                     wanted.tier,
                     wanted.region,
-                    listed.id if listed else nearest or wanted.model,
+                    listed.id if listed else nearest or (offer[0].model if offer else wanted.model),
                     None if first == _FIRST_DAY else first,
                     None if end == _END_OF_DAYS else end - timedelta(days=1),
                     from_minute,
@@ -89,16 +95,22 @@ def _turning_points(listed: ModelInfo | None, rules: list[PriceRule]) -> tuple[l
     return sorted(day for day in days if _FIRST_DAY <= day <= _END_OF_DAYS), sorted(minutes)
 
 
-def _bands(wanted: Priceable, moment: datetime, listed: ModelInfo | None, label: str, rules: list[PriceRule]) -> Bands:
+def _bands(
+    wanted: Priceable, moment: datetime, listed: ModelInfo | None, label: str, rules: list[PriceRule], fallback: Bands
+) -> Bands:
     in_force = [rule for rule in rules if (rule.valid_from or date.min) <= moment.date() <= (rule.valid_to or date.max)]
     own = {rule.above_context: _band_of(rule, "config.toml") for rule in in_force if rule.tier == wanted.tier}
     if 0 in own:
         return own
-    bands = _listed_bands(listed, moment, wanted.tier, label) if listed else {}
+    bands = (
+        _listed_bands(listed, moment, wanted.tier, label) if listed else fallback if wanted.tier == "standard" else {}
+    )
     if not bands:
         # A lower bound, and labelled as one.
         standard = (
-            _bands(wanted._replace(tier="standard"), moment, listed, label, rules) if wanted.tier != "standard" else {}
+            _bands(wanted._replace(tier="standard"), moment, listed, label, rules, fallback)
+            if wanted.tier != "standard"
+            else {}
         )
         return {
             above: band.times(Decimal(1), f"no {wanted.tier} rate is known") for above, band in standard.items()

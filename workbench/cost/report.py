@@ -24,33 +24,33 @@ def parse_dimensions(by: str | Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def with_selection(query: str, selection: Selection, derived: Sequence[str] = ()) -> str:
-    """Define `selected` and `previous` for a query that reads them."""
-    previous = selection.previous()
+def with_selection(query: str, selection: Selection, derived: Sequence[str] = (), table: str = "spend") -> str:
+    """Define `selected`, `previous` and `unlogged` for a query that reads them."""
+    previous, time = selection.previous(), "called_at" if table == "savings" else "started_at"
     definitions = {
-        "selected": selection.sql(derived),
-        "previous": previous.sql(derived) if previous else "select * from selected where false",
+        "selected": selection.sql(derived, table, time),
+        "previous": previous.sql(derived, table, time) if previous else "select * from selected where false",
+        "unlogged": selection.sql(derived, "message_tokens", "created_at"),
     }
     used = {name for name in definitions if re.search(rf"\b(from|join)\s+{name}\b", query, re.IGNORECASE)}
     if not used:
         return query
-    steps = ",\n".join(
-        f"{name} as (\n{indent(sql, '    ')}\n)" for name, sql in definitions.items() if name in used | {"selected"}
-    )
+    used |= {"selected"} if "previous" in used else set()
+    steps = ",\n".join(f"{name} as (\n{indent(sql, '    ')}\n)" for name, sql in definitions.items() if name in used)
     comments = re.match(r"(\s*--.*\n)*\s*", query)
     assert comments
     body, own_steps = re.subn(r"(?i)^with\s+(?!recursive)", "", query[comments.end() :])
     return f"{comments[0].lstrip()}with {steps}{',' if own_steps else ''}\n{body}"
 
 
-def cost_sql(by: Sequence[str], selection: Selection) -> str:
+def cost_sql(by: Sequence[str], selection: Selection, report: str = "cost") -> str:
     """Periods come in order of time, and whatever else is grouped comes dearest first."""
     order = (
         [name for name in by if name in PERIODS]
         + ["cost_usd desc nulls last"]
         + [name for name in by if name not in PERIODS]
     )
-    query = query_file("reports/cost").format(
+    query = query_file(f"reports/{report}").format(
         keys="".join(f"{name if DIMENSIONS[name] == name else f'{DIMENSIONS[name]} as {name}'}, " for name in by),
         grouping=f"group by {', '.join(DIMENSIONS[name] for name in by)}" if by else "",
         order=", ".join(order),

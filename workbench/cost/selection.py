@@ -59,16 +59,16 @@ class Selection:
             return None
         return replace(self, since=self.since - length, until=self.since - timedelta(days=1))
 
-    def sql(self, derived: Sequence[str] = ()) -> str:
-        """The selected rows of `spend`, each with its local `day`, its root `session` and any `derived` columns."""
+    def sql(self, derived: Sequence[str] = (), table: str = "spend", time: str = "started_at") -> str:
+        """The selected rows of a table, each with its local `day`, its root `session` and any `derived` columns."""
         conditions = [f"day {sign} {literal(day)}" for sign, day in ((">=", self.since), ("<=", self.until)) if day]
         conditions += [f"{name} = {literal(value)}" for name, value in self.filters.items()]
         return (
             f"select {', '.join(['*', *derived])}\n"
             "from (\n"
-            f"    select *, root_session_id as session,\n"
-            f"        cast(started_at at time zone {literal(self.zone)} as date) as day\n"
-            "    from spend\n"
+            f"    select *,{' root_session_id as session,' * (table != 'savings')}\n"
+            f"        cast({time} at time zone {literal(self.zone)} as date) as day\n"
+            f"    from {table}\n"
             ")" + ("\nwhere " + "\n    and ".join(conditions) if conditions else "")
         )
 

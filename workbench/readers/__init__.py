@@ -1,6 +1,1 @@
-"""One module per agent: its files in, plain records out."""
-
-from workbench.readers import claude, codex
-from workbench.readers.contract import Reader
-
-READERS: dict[str, Reader] = {"claude": claude, "codex": codex}
+"""Files in, plain records out. `agents/` has a module per agent, and the rest is what those share."""

@@ -10,7 +10,18 @@ from typing import Literal
 from msgspec import Struct
 
 Layer = Literal["usage", "text"]
-MessageKind = Literal["prompt", "command", "shell", "reply", "error", "delegation", "injected", "summary"]
+MessageKind = Literal["prompt", "command", "shell", "reply", "error", "delegation", "injected", "summary", "result"]
+
+
+class SourceRank(IntEnum):
+    """Of the sources that hold a session, the one with the lowest rank wins. Segments store these numbers."""
+
+    TRANSCRIPT = 0
+    EDITOR_STATE = 10
+    AGENTSVIEW = 20
+    HERMES_STATE = 30
+    TRACEDECAY = 40
+    HERMES_LCM = 50
 
 
 class CopyRank(IntEnum):
@@ -20,6 +31,7 @@ class CopyRank(IntEnum):
     BACKGROUND = 1
     SIDECHAIN = 2
     PROGRESS = 3
+    UNPLACED = 4  # Its source does not tell for sure which session it belongs to.
 
 
 class TitleRank(IntEnum):
@@ -45,6 +57,7 @@ class Thread(Struct, gc=False):
     branch: str | None = None
     agent_version: str | None = None
     started_at: datetime | None = None
+    is_guess: bool = False  # Its source may have a wrong id for it, so it is listed only if it owns a request.
 
 
 class Request(Struct, gc=False):
@@ -55,7 +68,7 @@ class Request(Struct, gc=False):
     line: int
     requested_at: datetime | None
     model: str | None
-    input_tokens: int
+    input_tokens: int | None  # None if only the output was logged.
     output_tokens: int
     cache_read_tokens: int
     cache_write_tokens: int
@@ -74,6 +87,10 @@ class Request(Struct, gc=False):
     counter_fingerprint: str | None = None
     counter_turn_id: str | None = None
     may_be_inherited: bool = False
+    is_aggregate: bool = False
+    request_count: int | None = 1
+    revision: int = 0  # A higher one replaces a lower, as a running total does. Among equals, the fullest counts.
+    has_provider_id: bool = False  # Every source knows it by this id, so it counts even from an outranked one.
 
 
 class MessagePart(Struct, gc=False):
@@ -90,6 +107,9 @@ class MessagePart(Struct, gc=False):
     model: str | None = None
     request_id: str | None = None
     copy_rank: int = 0
+    revision: int = 0
+    is_unlogged: bool | None = None  # Whether a reply's usage is missing. None: only if its session has none.
+    omitted_characters: int | None = None  # The length of text that the source did not keep.
 
 
 class Call(Struct, gc=False):
@@ -112,6 +132,7 @@ class Result(Struct, gc=False):
     exit_code: int | None = None
     child_session_id: str | None = None
     is_event: bool = False
+    omitted_characters: int | None = None
 
 
 class Edit(Struct, gc=False):
@@ -133,6 +154,15 @@ class Title(Struct, gc=False):
     part_id: str | None = None  # Names the session by one of its lines, when `session_id` is unknown.
 
 
+class Image(Struct, gc=False):
+    image_id: str
+    part_id: str
+    session_id: str
+    name: str | None
+    media_type: str | None
+    content: bytes | None
+
+
 class OwnTotal(Struct, gc=False):
     """The agent's own running total for a session."""
 
@@ -144,14 +174,18 @@ class OwnTotal(Struct, gc=False):
 class Problem(Struct, gc=False):
     """A line that could not be read as it stood. The cause never quotes the line."""
 
-    line: int
+    line: int  # In a source that has no lines, the record's place; 0 for the whole source.
     cause: str
+
+    def at(self, path: str) -> str:
+        return f"{path}:{self.line}: {self.cause}" if self.line else f"{path}: {self.cause}"
 
 
 class Rows:
-    """The records read so far, by table."""
+    """The records read so far, by table. A reader adds only to the tables of the layer."""
 
-    def __init__(self) -> None:
+    def __init__(self, layer: Layer) -> None:
+        self.layer = layer
         self.threads: list[Thread] = []
         self.requests: list[Request] = []
         self.parts: list[MessagePart] = []
@@ -159,6 +193,7 @@ class Rows:
         self.results: list[Result] = []
         self.edits: list[Edit] = []
         self.titles: list[Title] = []
+        self.images: list[Image] = []
         self.own_totals: list[OwnTotal] = []
 
 
@@ -170,5 +205,10 @@ RECORD_TYPES: dict[str, type[Struct]] = {
     "results": Result,
     "edits": Edit,
     "titles": Title,
+    "images": Image,
     "own_totals": OwnTotal,
+}
+TABLES: dict[Layer, tuple[str, ...]] = {
+    "usage": ("threads", "requests"),
+    "text": ("parts", "calls", "results", "edits", "titles", "images", "own_totals"),
 }

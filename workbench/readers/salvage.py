@@ -11,19 +11,19 @@ _MAX_FALSE_STARTS = 200
 _MAX_MISFITS = 200
 _RECORD_START = re.compile(r'\{\s*"')
 _MISFIT_PATH = re.compile(r" - at `\$(.+)`$")
-_BILLED_FIELD = re.compile(r"usage|timestamp|model")
+_BILLED_FIELD = re.compile(r"usage|timestamp|model|tokens|cost", re.IGNORECASE)
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
+Recogniser = Callable[[dict[str, Any]], bool]
 
-def salvage(
-    line: bytes, decoder: msgspec.json.Decoder[Any], recognises: Callable[[dict[str, object]], bool]
-) -> tuple[list[Any], str | None]:
+
+def salvage(line: bytes, decoder: msgspec.json.Decoder[Any], recognises: Recogniser) -> tuple[list[Any], str | None]:
     """Every complete record on a line and, if the line is damaged, how."""
     try:
         return [decoder.decode(line)], None
     except (ValueError, RecursionError):
         pass
-    text = line.decode("utf-8-sig", "replace").strip()
+    text = str(line, "utf-8-sig", "replace").strip()
     try:
         whole = _LENIENT.decode(text) if text else None
         objects, cause = [whole] if isinstance(whole, dict) else [], None
@@ -42,7 +42,7 @@ def salvage(
     return records, cause
 
 
-def _objects_within(text: str, recognises: Callable[[dict[str, object]], bool]) -> list[dict[str, Any]]:
+def _objects_within(text: str, recognises: Recogniser) -> list[dict[str, Any]]:
     objects = []
     start = end_of_last = false_starts = 0
     while false_starts < _MAX_FALSE_STARTS and (match := _RECORD_START.search(text, start)):

@@ -1,4 +1,4 @@
-"""Trace a linked git worktree to its repository, while it is still on disk."""
+"""Project folders: a linked git worktree is traced to its repository, while it is still on disk."""
 
 import os
 import re
@@ -22,3 +22,10 @@ def repository_of(folder: str) -> str | None:
     with open(link, encoding="utf-8", errors="replace") as file:
         match = _LINK.match(file.readline(4096).strip())
     return os.path.normpath(os.path.join(folder, match[1])) if match else None
+
+
+def folder_of_uri(uri: str | None) -> str | None:
+    """The path in a `file:` address, which may have been written on another system."""
+    from urllib.parse import unquote, urlsplit
+
+    return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(urlsplit(uri).path)) if uri and uri.startswith("file:") else None

@@ -1,38 +1,41 @@
-"""One in-memory DuckDB over the archive. Tables are defined when a query first needs them."""
+"""One in-memory DuckDB over the archive and the stores. It works out which tables a query needs."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
-from workbench.archive.catalog import Catalog, Segment
-from workbench.archive.segments import TABLES, columns_of
-from workbench.archive.status import SOURCE_COLUMNS, source_statuses
-from workbench.caches import Cache, fingerprint, stamp_of
-from workbench.cost.prices import Price, Priceable, PriceBook
-from workbench.files import shipped, unique_name
-from workbench.masking import mask_sql
+from workbench.archive.catalog import Catalog
+from workbench.caches import fingerprint
+from workbench.cost.prices import PriceBook
+from workbench.files import unique_name
 from workbench.readers.contract import Root
-from workbench.sqltext import columns_of_struct, literal, query_file, read_parquet, rows_as_sql
+from workbench.sqltext import identifier, literal, rows_as_sql
+from workbench.stores.inventory import RESERVED_NAMES, STORE_COLUMNS
+from workbench.stores.snapshots import MAPPED
+from workbench.tables import unlogged
+from workbench.tables.attachments import Attachments
+from workbench.tables.definitions import Definitions
 from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES
 
-# Small, dear to compute and read by every report or page: these stay on disk until their segments change.
-_CACHED = {
-    "staging.session_spend": TABLES["usage"],
-    "staging.session_facts": ("threads",),
-    "staging.session_titles": ("titles", "parts"),
-    "staging.session_ends": ("parts", "own_totals"),
-}
-_REFERENCE = re.compile(r"\b(?:archived|staging|given)\.\w+|(?<=\bfrom )spend\b")
-_MAX_SESSIONS_TO_UPDATE = 200  # With more, it is as quick to compute everything.
+_SCHEMAS = ("archived", "given", "staging", "stored", "working")
+_CATALOG_VIEW = re.compile(r"\b(information_schema|pg_catalog|duckdb_(tables|views|columns)|sqlite_master|pragma)\b")
+_QUALIFIED = re.compile(r'\b(?:from|join|describe|summarize|copy)\s+"?(\w+)"?\s*\.\s*(?:"([^"]+)"|(\w+))')
 
 
 class Database:
-    def __init__(self, catalog: Catalog, prices: PriceBook, accounts: list[Root], *, reveal: bool = False) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        prices: PriceBook,
+        accounts: list[Root],
+        attachments: Attachments,
+        *,
+        reveal: bool = False,
+    ) -> None:
         self.connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
@@ -41,25 +44,18 @@ class Database:
                 "temp_directory": str(catalog.folder / f"spill-{unique_name()}"),
             }
         )
-        self.connection.execute(
-            "".join(f"create schema {name};" for name in ("archived", "given", "staging", "working"))
-        )
-        self._catalog, self._prices, self._accounts, self._reveal = catalog, prices, accounts, reveal
-        self._segments: list[Segment] = []
-        self._prices_key = ""
+        self.connection.execute("".join(f"create schema {name};" for name in _SCHEMAS))
+        self.folders: list[Path] = [catalog.folder / "segments", catalog.folder / "cache"]  # All that tables use.
+        self._tables = Definitions(self.connection, catalog, prices, accounts, reveal)
+        self._attachments = attachments
         self._is_frozen = False
-        self._defined: set[str] = set()
-
-    @property
-    def folders(self) -> list[Path]:
-        """All that the tables read and write."""
-        return [self._catalog.folder / "segments", self._catalog.folder / "cache"]
+        self._attached: set[str] = set()  # From stores, since the last refresh.
+        self._ever_named: set[str] = set()
 
     @property
     def zone(self) -> str:
         """The zone in which timestamps become dates: the system's, until another is set."""
-        ((zone,),) = self.connection.execute("select current_setting('TimeZone')").fetchall()
-        return str(zone)
+        return str(self._tables.column("select current_setting('TimeZone')")[0])
 
     @zone.setter
     def zone(self, zone: str) -> None:
@@ -67,137 +63,69 @@ class Database:
 
     @contextmanager
     def frozen(self) -> Iterator[str]:
-        """Let several queries see the same rows, whatever a sync publishes meanwhile. Yields a key for those rows."""
+        """Let several queries see the same rows, whatever is written meanwhile. Yields a key for the archive's."""
         self._refresh()
         was_frozen, self._is_frozen = self._is_frozen, True
         try:
-            yield fingerprint(self._segments, self._prices_key)
+            yield fingerprint(self._tables.segments, self._tables.prices_key)
         finally:
             self._is_frozen = was_frozen
 
     def prepare(self, query: str) -> None:
-        """Define the tables that a query may read, over the segments that are published now."""
+        """Define the tables that a query may read, over the segments and stores as they are now."""
         self._refresh()
-        found = parse(self.connection, query)
-        is_plain = found.select_count and not (found.table_functions or found.lists_catalog)
-        is_known = is_plain and found.tables <= found.steps.union(PUBLIC_TABLES)
-        self._define(table for table in PUBLIC_TABLES if table in found.tables or not is_known)
+        names = self._tables_in(query)
+        self._attach(names - self._attached)
+        self._tables.define(table for table in PUBLIC_TABLES if table in names)
+
+    def define(self, *names: str) -> None:
+        """Make some of the tables behind the public ones ready for a query."""
+        self._refresh()
+        self._tables.define(names)
+
+    def has_unlogged_messages(self) -> bool:
+        """Quicker than a query of `message_tokens`, which most histories leave empty."""
+        self.define(unlogged.NAME)
+        return bool(self._tables.column(f"select 1 from {unlogged.NAME} limit 1"))
 
     def _refresh(self) -> None:
-        if self._is_frozen:
-            return
-        segments, prices_key = self._catalog.segments(), self._prices.key
-        if (segments, prices_key) != (self._segments, self._prices_key):
-            self._segments, self._prices_key, self._defined = segments, prices_key, set()
-        self._defined -= {"sources", "given.sources"}  # A source can change without a new segment.
+        if not self._is_frozen:
+            self._tables.refresh()
+            self._attached = set()
 
-    def _define(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name in self._defined:
-                continue
-            schema, _, table = name.rpartition(".")
-            if name == "staging.mask":
-                self._create("macro", f"{name}(text)", "text" if self._reveal else mask_sql("text"))
-            elif schema == "archived":
-                self._create("view", name, self._rows_of(table, self._segments))
-            elif schema == "given":
-                self._create("table", name, self._given(table))
-            elif name in _CACHED:
-                self._define_cached(name)
+    def _tables_in(self, query: str) -> set[str]:
+        found, text = parse(self.connection, query), query.lower()
+        if found.lists_catalog or _CATALOG_VIEW.search(text):
+            return {*PUBLIC_TABLES, *found.tables}
+        names = found.tables
+        if not found.select_count or found.table_functions:  # The parse does not show all that it reads.
+            names |= set(re.findall(r"\w+", text)).intersection(PUBLIC_TABLES)
+            names |= {f"{store}.{quoted or plain}" for store, quoted, plain in _QUALIFIED.findall(text)}
+        if not found.select_count:
+            self._ever_named |= names
+        is_known = all("." in name or name in found.steps or name in PUBLIC_TABLES for name in found.tables)
+        return names if is_known else names | self._ever_named  # The user's own view may read any of those.
+
+    def _attach(self, names: set[str]) -> None:
+        mapped = [table for table in MAPPED if table in names]
+        qualified = (name.partition(".") for name in sorted(names) if "." in name)
+        raw = [(store, table) for store, _, table in qualified if store not in RESERVED_NAMES]
+        if "stores" in names:
+            self._tables.create("table", "stored.stores", rows_as_sql(STORE_COLUMNS, self._attachments.descriptions()))
+        for name, query in self._attachments.queries(mapped, raw).items() if mapped or raw else ():
+            schema, _, table = name.partition(".")
+            if schema == "stored":
+                self._tables.create("table", name, query)
             else:
-                # `families` is mostly empty, and as a table it lets the planner skip the search for forks.
-                self._create("table" if name == "staging.families" else "view", name, self._query_of(name))
-            self._defined.add(name)
+                self._define_raw(identifier(schema), identifier(table), query)
+        self._attached |= names
 
-    def _create(self, kind: str, name: str, query: str) -> None:
-        self.connection.execute(f"create or replace {kind} {name} as {query}")
-
-    def _query_of(self, name: str) -> str:
-        """The SQL of a table, once all that it reads is defined."""
-        query = query_file(name.replace(".", "/"))
-        self._define(_REFERENCE.findall(query))
-        return query
-
-    def _rows_of(self, table: str, segments: Iterable[Segment]) -> str:
-        paths = [self._catalog.path_of(segment.name) for segment in segments if segment.table == table]
-        return f"from {read_parquet(paths)}" if paths else rows_as_sql(columns_of(table), [])
-
-    def _given(self, table: str) -> str:
-        """The tables that come from Python and not from segments."""
-        if table == "accounts":
-            accounts = {(root.agent, root.path): root.account for root in reversed(self._accounts)}
-            rows = [{"agent": agent, "root": root, "account": name} for (agent, root), name in accounts.items()]
-            return rows_as_sql(dict.fromkeys(["agent", "root", "account"], "VARCHAR"), rows)
-        if table == "sources":
-            return rows_as_sql(SOURCE_COLUMNS, source_statuses(self._catalog))
-        self._define(["archived.requests"])
-        wanted = self.connection.execute(
-            "select distinct model, coalesce(tier, 'standard'), coalesce(region, 'global') "
-            "from archived.requests where model is not null"
-        ).fetchall()
-        return rows_as_sql(columns_of_struct(Price), self._prices.prices(Priceable(*row) for row in wanted))
-
-    def _define_cached(self, name: str) -> None:
-        inputs = [segment.name for segment in self._segments if segment.table in _CACHED[name]]
-        rules = fingerprint(_rules(), self._reveal, self._accounts, self._prices_key)
-        store, key = Cache(self._catalog.folder / "cache", name, ".parquet"), f"{rules}-{fingerprint(inputs)}"
-        with suppress(duckdb.Error):  # A missing or damaged cache is made again.
-            self._create("table", name, f"from {read_parquet([store.path(key)])}")
-            return
-        is_updated = name == "staging.session_spend" and any(map(self._update_spend, store.paths(rules)))
-        if not is_updated:
-            self._create("table", name, self._query_of(name))
-        if not self._reveal:
-            with store.writing(key) as draft:
-                options = f"format parquet, use_tmp_file false, kv_metadata {{segments: {literal(' '.join(inputs))}}}"
-                self.connection.execute(f"copy {name} to {literal(draft)} ({options})")
-
-    def _update_spend(self, earlier: Path) -> bool:
-        """Compute again only the sessions that have new rows, and those whose requests these could affect."""
-        name = "staging.session_spend"
-        try:
-            covered = self._column(f"select decode(value) from parquet_kv_metadata({literal(earlier)})")[0].split()
-            self._create("table", name, f"from {read_parquet([earlier])}")
-        except duckdb.Error:
-            return False
-        new = [segment for segment in self._segments if segment.name not in covered]
-        sessions: list[str] = []
-        more = self._column(
-            " union ".join(f"select session_id from ({self._rows_of(table, new)})" for table in TABLES["usage"])
+    def _define_raw(self, schema: str, table: str, query: str) -> None:
+        self._tables.define(["staging.mask"])
+        rows = self.connection.sql(query)
+        columns = (
+            f"staging.mask({name}) as {name}" if kind == "VARCHAR" else name
+            for name, kind in zip(map(identifier, rows.columns), map(str, rows.types), strict=True)
         )
-        while more:
-            sessions += more
-            if len(sessions) > _MAX_SESSIONS_TO_UPDATE:
-                return False
-            self._define(["archived.requests"])
-            self._create("table", "working.sessions", f"select unnest({literal(sessions)}) as session_id")
-            self._create(
-                "table", "working.requests", "from archived.requests semi join working.sessions using (session_id)"
-            )
-            more = self._column(self._query_of("staging.linked_sessions"))
-        if sessions:
-            with self._requests_from("working.requests"):
-                self.connection.execute(f"delete from {name} where session_id in (from working.sessions)")
-                self.connection.execute(f"insert into {name} {self._query_of(name)}")
-        return True
-
-    @contextmanager
-    def _requests_from(self, table: str) -> Iterator[None]:
-        """Let the usual queries see only some of the archived requests."""
-        narrowed, defined = {"archived.requests", "given.prices"}, self._defined
-        self._create("view", "archived.requests", f"from {table}")
-        self._defined = defined - {"given.prices", "staging.priced_requests"}
-        try:
-            yield
-        finally:
-            self._defined = defined - narrowed
-            self._define(sorted(defined & narrowed))
-
-    def _column(self, query: str) -> list[str]:
-        return [value for (value,) in self.connection.execute(query).fetchall()]
-
-
-@cache
-def _rules() -> str:
-    """Changes when a table's SQL or the mask does."""
-    return fingerprint([stamp_of(path) for path in sorted(shipped("queries").glob("staging/*.sql"))], mask_sql("text"))
+        self.connection.execute(f"create schema if not exists {schema}")
+        self._tables.create("view", f"{schema}.{table}", f"select {', '.join(columns)} {query}")

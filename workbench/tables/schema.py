@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from workbench.sqltext import query_file
 
-PUBLIC_TABLES = ("requests", "spend", "sessions", "messages", "tool_calls", "file_edits", "prices", "sources")
+PUBLIC_TABLES = (
+    "requests", "spend", "message_tokens", "sessions", "messages", "tool_calls", "file_edits", "images", "savings",
+    "savings_counters", "facts", "entities", "summaries", "symbols", "symbol_edges", "prices", "sources", "stores",
+)  # fmt: skip
 
 
 class Table(NamedTuple):

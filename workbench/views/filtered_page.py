@@ -166,7 +166,7 @@ class FilteredPage(Page):
             "span": span,
             "chosen": chosen,
             "options": {name: known for name, known in options.items() if len(known) > 1 or name in chosen},
-            "is_empty": not self._whole["requests"],
+            "is_empty": not self._whole["has_rows"],
         }
         filters = "".join(f" · {name}: {value}" for name, value in chosen.items())
         demo = "This is the demo history, which is invented. " if self.history.scope.is_demo else ""

@@ -1,0 +1,2 @@
+-- No row: the store has no usage.
+select null as request_id where false

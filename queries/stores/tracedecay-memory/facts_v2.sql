@@ -1,0 +1,20 @@
+-- One row per fact that may be shown, in its present wording, in the stores that have only `memory_v2` tables.
+with
+
+shown as (
+    select fact_id, content, iif(json_valid(payload_json), payload_json, '{}') as payload, trust_score, created_at, updated_at
+    from memory_v2_current_facts
+    join memory_v2_facts using (fact_id, owner_kind, project_id)
+    join memory_v2_assertion_payloads using (fact_id, owner_kind, project_id)
+    where payload_access = 'eligible' and assertion_id = active_assertion_id
+)
+
+select
+    fact_id,
+    content,
+    json_extract(payload, '$.category') as category,
+    (select group_concat(value, ',') from json_each(payload, '$.tags')) as tags,
+    trust_score as trust,
+    created_at,
+    updated_at
+from shown

@@ -1,0 +1,188 @@
+"""Mistral Vibe: a folder per session. Its messages have no time or usage, and `meta.json` has the running totals."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from workbench.readers.blocks import Block, FunctionCall, blocks_of
+from workbench.readers.contract import Position, Reader, Root, Source, Variables, Walk, folder_named
+from workbench.readers.conversation import Conversation, ConversationParser
+from workbench.readers.jsonl import read_lines
+from workbench.readers.records import CopyRank, MessageKind, Rows, TitleRank
+from workbench.readers.rewrites import rewritten
+from workbench.readers.shapes import Count, Dollars, RunningCount, Shape, Time, moment, read_companion, revision_at
+
+_META = "meta.json"
+_NEW_STORE = f"{os.sep}CURRENT"
+_EXIT_CODE = re.compile(r"Return code: (-?\d{1,9})\b")
+
+
+class Stats(Shape):
+    steps: Count | None = None
+    session_prompt_tokens: RunningCount | None = None
+    session_completion_tokens: RunningCount | None = None
+    session_cached_tokens: RunningCount | None = None
+    session_cost: Dollars | None = None
+
+    def counts(self) -> list[int]:
+        return [self.session_prompt_tokens or 0, self.session_completion_tokens or 0, self.session_cached_tokens or 0]
+
+
+class Model(Shape):
+    name: str | None = None
+    alias: str | None = None
+
+
+class Config(Shape):
+    active_model: str | None = None
+    models: list[Model] | dict[str, Model] | None = None
+
+
+class Environment(Shape):
+    working_directory: str | None = None
+
+
+class Meta(Shape):
+    session_id: str | None = None
+    parent_session_id: str | None = None
+    start_time: Time = None
+    end_time: Time = None
+    title: str | None = None
+    git_branch: str | None = None
+    model: str | None = None
+    environment: Environment | None = None
+    config: Config | None = None
+    stats: Stats | None = None
+
+    def model_id(self) -> str | None:
+        config = self.config or Config()
+        listed = config.models or []
+        names = (
+            {one.alias: one.name for one in listed}
+            if isinstance(listed, list)
+            else {a: m.name for a, m in listed.items()}
+        )
+        return names.get(config.active_model) or self.model or config.active_model
+
+
+class Line(Shape):
+    role: str | None = None
+    content: list[Block] | str | None = None
+    injected: bool | None = None
+    reasoning_content: str | None = None
+    tool_calls: list[FunctionCall] | None = None
+    tool_call_id: str | None = None
+    message_id: str | None = None
+
+
+class Parser(ConversationParser):
+    shape = Line
+    session_id: str = ""
+    model: str | None = None
+    copy_rank: int = 0
+
+    def feed(self, lines: Iterable[tuple[int, Line]], rows: Rows) -> None:
+        talk = self.conversation(rows, self.session_id)
+        for number, line in lines:
+            # A fork copies messages under their ids, which are unique only where they are uuids.
+            is_unique = len(line.message_id or "") >= 32
+            key = f"vibe:{line.message_id}" if is_unique else f"{self.session_id}:{line.message_id or number}"
+            if line.role == "tool":
+                output = "\n".join(block.text or "" for block in blocks_of(line.content))
+                exited = _EXIT_CODE.search(output) if (failed := output.startswith("<tool_error>")) else None
+                talk.answer(line.tool_call_id, None, output, failed, exit_code=exited and int(exited[1]))
+            elif line.role == "assistant":
+                blocks = blocks_of(line.content) + [call.block() for call in line.tool_calls or []]
+                details = {"thinking": line.reasoning_content, "model": self.model, "copy_rank": self.copy_rank}
+                talk.say(key, number, None, "reply", blocks, **details)
+            elif line.role:
+                kind: MessageKind = "prompt" if line.role == "user" and not line.injected else "injected"
+                talk.say(key, number, None, kind, line.content, copy_rank=self.copy_rank)
+            else:
+                self.unknown_records += 1
+
+
+class Vibe(Reader):
+    name = "vibe"
+    patterns = ("logs/session/session_*", "logs/session/unified/*/CURRENT")
+    endings = (f"{os.sep}messages.jsonl", _NEW_STORE)
+    companions = (_META,)
+    logs_usage = False
+
+    def default_roots(self, home: Path, variable: Variables) -> list[Path]:
+        return [folder_named(variable("VIBE_HOME"), home / ".vibe")]
+
+    def find(self, root: Root, walk: Walk) -> Iterator[Source]:
+        for source in super().find(root, walk):
+            # The session's id changes when its meta.json arrives, so its messages are then read again.
+            source.key += "" if Path(source.path).with_name(_META).exists() else f":no {_META}"
+            yield source
+
+    def recognises(self, record: dict[str, Any]) -> bool:
+        return "role" in record and ("message_id" in record or "injected" in record)
+
+    def read(self, source: Source, position: Position, rows: Rows) -> Iterator[int]:
+        if source.path.endswith(_NEW_STORE):
+            position.note(0, "in the store of Vibe 3, which Workbench cannot read")
+            return
+        folder = Path(source.path).parent
+        meta = read_companion(folder / _META, Meta)
+        session_id, parent = f"vibe:{meta.session_id or folder.name}", meta.parent_session_id
+        is_subagent = folder.parent.name == "agents"
+        if is_subagent and not parent:
+            parent = read_companion(folder.parent.parent / _META, Meta).session_id
+        link = "parent_session_id" if is_subagent else "forked_from_session_id"
+        facts = {
+            "cwd": meta.environment and meta.environment.working_directory,
+            "branch": meta.git_branch,
+            "started_at": moment(meta.start_time) or moment(_start_in_name(folder.name)),
+            link: parent and f"vibe:{parent}",
+        }
+        if rows.layer == "usage":
+            with rewritten(position, rows):
+                _bill(Conversation.begin(rows, session_id, **facts), meta, source)
+            return
+        rank = CopyRank.ORIGINAL if meta.session_id else CopyRank.UNPLACED
+        parser = Parser(session_id=session_id, model=meta.model_id(), copy_rank=rank)
+        talk = parser.conversation(rows, session_id)
+        talk.describe(**facts)
+        talk.name(meta.title, TitleRank.GENERATED)
+        yield from read_lines(source.path, parser, self.recognises, position, rows)
+
+
+def _bill(talk: Conversation, meta: Meta, source: Source) -> None:
+    if not (stats := meta.stats) or not any(stats.counts()):
+        return
+    carried = _carried_over(meta, stats, Path(source.path))
+    prompt, output, cached = (now - before for now, before in zip(stats.counts(), carried.counts(), strict=True))
+    at = moment(meta.end_time)
+    talk.bill(
+        f"{talk.session_id}:total", 0, at or talk.thread.started_at, meta.model_id(), (prompt, output, cached, 0),
+        includes_cache=True, is_aggregate=True, request_count=None, revision=revision_at(at) or source.modified_ns // 10**6,
+        reported_cost_usd=stats.session_cost and max(stats.session_cost - (carried.session_cost or 0), 0),
+    )  # fmt: skip
+
+
+def _carried_over(meta: Meta, stats: Stats, messages: Path) -> Stats:
+    """A compaction or rewind may start a session that goes on from its parent's totals. A fork starts from zero."""
+    if not meta.parent_session_id:
+        return Stats()
+    siblings = messages.parent.parent.glob(
+        f"*_{glob.escape(re.sub(r'[^0-9A-Za-z-]', '', meta.parent_session_id[:8]))}/{_META}"
+    )
+    for parent in (read_companion(path, Meta) for path in siblings):
+        if parent.session_id == meta.parent_session_id and (before := parent.stats):
+            own_steps = len(re.findall(rb'"role": ?"(?:user|assistant)"', messages.read_bytes()))
+            has_grown = all(now >= then for now, then in zip(stats.counts(), before.counts(), strict=True))
+            return before if has_grown and (stats.steps or 0) > own_steps else Stats()
+    return Stats()
+
+
+def _start_in_name(folder: str) -> str | None:
+    return f"{match[1]}T{match[2]}" if (match := re.search(r"_(\d{8})_(\d{6})", folder)) else None
+
+
+READERS = [Vibe()]
