@@ -1,4 +1,4 @@
-"""Write the demo history: three invented months of one developer's work with Claude Code and Codex.
+"""Write the demo history: three invented months of one developer's work with Claude Code, Codex and Cursor.
 
     python demo_history.py HOME
 
@@ -8,8 +8,10 @@ depends only on how long ago it was and on its weekday, so the history always en
 
 import json
 import random
+import sqlite3
 import sys
 import uuid
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
@@ -92,6 +94,13 @@ FINDINGS = [
     "Two callers depend on the old behaviour, so I kept it behind a parameter.",
     "The tests pass. One case is still open: input that arrives out of order.",
 ]
+TRACEDECAY_TOOLS = {"context": 21_000, "search": 9_000, "callers": 6_000, "impact": 12_000, "status": 0}
+TRACEDECAY_SCHEMA = """
+create table savings_ledger (id integer primary key, ts, project_path, tool_name, before_tokens, after_tokens);
+create table projects (path, tokens_saved);
+create table sessions (provider, session_id, project_path, started_at);
+create table session_messages (provider, message_id, session_id, role, timestamp, ordinal, text, model);
+"""
 OLD_CODE = "total = 0\nfor item in items:\n    total += item.amount\n"
 NEW_CODE = "total = sum(item.amount for item in items if item.is_active)\n"
 
@@ -243,6 +252,43 @@ def write_demo_history(home: Path) -> None:
         count = rng.choice([0, 0, 1]) if day.weekday() >= 5 else rng.randint(2, 5) + (days_ago < 40)
         for task in rng.choices(tasks, [task.effort for task in tasks], k=count if days_ago else 1):
             _write_session(home, rng, task, day, days_ago)
+    _write_tracedecay(home / ".tracedecay/global.db", today)
+
+
+def _write_tracedecay(path: Path, today: date) -> None:
+    """Its ledger of savings, and its copy of some Cursor sessions, which have no usage."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    with closing(sqlite3.connect(path)) as store, store:
+        store.executescript(TRACEDECAY_SCHEMA)
+        for days_ago in range(DAYS):
+            rng, day = random.Random(-days_ago), today - timedelta(days=days_ago)
+            start = int(datetime.combine(day, time(9 if days_ago else 0), UTC).timestamp())
+            task = rng.choice([task for task in TASKS if task.days_ago[0] >= days_ago >= task.days_ago[1]])
+            folder = f"/home/demo/code/{task.project}"
+            for call in range(rng.randint(0, 4) if day.weekday() >= 5 else rng.randint(15, 45)):
+                tool, size = rng.choice(list(TRACEDECAY_TOOLS.items()))
+                sizes = int(size * rng.lognormvariate(0, 0.8)), rng.randint(200, 1800)
+                row = start + call * 600 * bool(days_ago), folder, f"tracedecay_{tool}", *sizes
+                store.execute("insert into savings_ledger values (null, ?, ?, ?, ?, ?)", row)
+            if days_ago % 6 == 2:
+                session, turns = str(uuid.UUID(int=rng.getrandbits(128))), rng.randint(4, 16)
+                store.execute("insert into sessions values ('cursor', ?, ?, ?)", (session, folder, start))
+                for turn in range(turns):
+                    reply = f"{rng.choice(FINDINGS).format(file=task.file)}\n\n{NEW_CODE * rng.randint(5, 90)}"
+                    said = {"user": rng.choice(FOLLOW_UPS if turn else task.prompts), "assistant": reply}
+                    for index, (role, text) in enumerate(said.items(), turn * 2):
+                        message = (
+                            f"{session}:{index}",
+                            session,
+                            role,
+                            start + index * 60,
+                            index,
+                            text,
+                            "claude-4.6-sonnet",
+                        )
+                        store.execute("insert into session_messages values ('cursor', ?, ?, ?, ?, ?, ?, ?)", message)
+        store.execute("insert into projects select project_path, sum(before_tokens) from savings_ledger group by 1")
 
 
 def _write_session(home: Path, rng: random.Random, task: Task, day: date, days_ago: int) -> None:

@@ -113,20 +113,18 @@ class History:
             if cause := next(causes, None):
                 raise WorkbenchError(f"{path}: {cause}")
             raise UsageError(f"{path}: {'holds no sessions. Query it with --store.' if found else HOLDS_NOTHING}")
-        before = self._count("from staging.session_facts where not is_guess")
+        before = self.database.count("sessions")
         report = self._sync(roots, True, progress or ProgressBar())
         if not report.files_found:
             raise UsageError(f"{path}: holds no sessions.")
         if len(report.failed_files) == report.files_found:
             raise WorkbenchError(report.problems[-1])
         places = " or ".join(f"starts_with(source_path, {literal(root.path)})" for root in roots)
-        held = self._count(f"select distinct session_id from archived.threads where {places}")
-        added = self._count("from staging.session_facts where not is_guess") - before
+        held = self.database.count(
+            "sessions", f"session_id in (select session_id from archived.threads where {places})"
+        )
+        added = self.database.count("sessions") - before
         return Imported(held, added, report.problems, sorted(report.failed_files))
-
-    def _count(self, query: str) -> int:
-        self.database.define("staging.session_facts", "archived.threads")
-        return int(self.database.connection.execute(f"select count(*) from ({query})").fetchall()[0][0])
 
     def _sync(self, roots: list[Root], text: bool, progress: Progress) -> SyncReport:
         discovery = Discovery()
@@ -195,9 +193,10 @@ class History:
     def check_filters(self, selection: Selection) -> None:
         """Refuse a filter that names something which this history has never seen."""
         for name, value in selection.filters.items():
-            everything = Selection(selection.zone)
+            tables = ["selected", "unlogged"] if selection.table == "spend" else ["selected"]
+            query = " union ".join(f"select distinct {name} from {table}" for table in tables)
             relation = self.relation(
-                with_selection(f"select {name} from selected union select {name} from unlogged order by 1", everything)
+                with_selection(f"{query} order by 1", Selection(selection.zone, table=selection.table))
             )
             seen = [known for (known,) in relation.fetchall() if known] if relation is not None else []
             if value not in seen:

@@ -9,7 +9,7 @@ from workbench.config import workbench_home
 from workbench.errors import UsageError, suggestion
 from workbench.files import replacing, shipped
 
-PAGES = {"cost": "Cost", "explore": "Explore"}  # In the order of the navigation bar.
+PAGES = {"cost": "Cost", "savings": "Savings", "explore": "Explore"}  # In the order of the navigation bar.
 GUIDE_TAG = "guide"  # Marks prose about the notebook itself, which pages and reports leave out.
 
 

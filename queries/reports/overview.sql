@@ -3,11 +3,11 @@ with
 
 firsts as (
     select agent, account, model, project, branch, min(day) as first_day, max(day) as last_day,
-        sum(requests) as requests, sum(cost_usd) as cost_usd
+        sum(cost_usd) as cost_usd
     from (
-        select agent, account, model, project, branch, day, requests, cost_usd from selected
+        select agent, account, model, project, branch, day, cost_usd from selected
         union all
-        select agent, account, model, project, branch, day, 0, null from unlogged
+        select agent, account, model, project, branch, day, null from unlogged
     )
     group by agent, account, model, project, branch
 )
@@ -16,7 +16,7 @@ select
     min(first_day) as first_day,
     max(last_day) as last_day,
     count(*) > 0 as has_rows,
-    sum(cost_usd) as cost_usd,
+    sum(cost_usd) as total_usd,
     list(agent order by first_day, agent) filter (agent is not null) as agents,
     list(model order by first_day, model) filter (model is not null) as models,
     list(project order by first_day, project) filter (project is not null) as projects,

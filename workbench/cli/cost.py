@@ -1,5 +1,6 @@
 """`workbench cost`."""
 
+import os
 from argparse import Namespace
 from typing import Any
 
@@ -9,6 +10,7 @@ from workbench.cost.report import cost_sql, parse_dimensions, price_sources_sql,
 from workbench.cost.selection import FILTERS, Selection
 from workbench.formatting import counted, money, plain, printable
 from workbench.history import History
+from workbench.stores import agentsview
 
 _COUNTS = {
     "requests": "Requests",
@@ -25,6 +27,7 @@ def cost(options: Namespace) -> None:
     Selection.parse("UTC", options.since, options.until, options.range)  # Refuse a mistake before a long sync.
     history = open_history(options)
     report = sync_aloud(history, text=False)
+    _mind_unread_text(history)
     selection = Selection.parse(history.zone, options.since, options.until, options.range, filters=filters)
     history.check_filters(selection)
     with history.database.frozen():
@@ -52,10 +55,20 @@ def cost(options: Namespace) -> None:
             _print_not_logged(history, by, not_logged if by else [], not_logged_totals)
 
 
+def _mind_unread_text(history: History) -> None:
+    """The text of agentsview's store is too large to read for a report, but some of its sessions may have no usage."""
+    stores = [root for root in history.scope.roots if root.reader == agentsview.KIND.name and os.path.exists(root.path)]
+    if stores and (count := history.database.count("staging.unread_sessions")):
+        if history.scope.is_disposable:
+            history.sync()
+        else:
+            warn(f"Run `workbench sync` to measure the text of {counted(count, 'session')} with no logged usage.")
+
+
 def _not_logged(
     history: History, by: list[str], selection: Selection
 ) -> tuple[list[dict[str, Any]], dict[str, Any] | None]:
-    if not history.database.has_unlogged_messages():
+    if not history.database.count("given.message_sizes"):
         return [], None
     rows, totals = (fetch(history, cost_sql(keys, selection, "not_logged")).records() for keys in (by, []))
     return rows, totals[0] if totals else None

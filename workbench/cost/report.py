@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from textwrap import indent
 
 from workbench.cost.selection import FILTERS, Selection
@@ -24,19 +25,22 @@ def parse_dimensions(by: str | Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def with_selection(query: str, selection: Selection, derived: Sequence[str] = (), table: str = "spend") -> str:
-    """Define `selected`, `previous` and `unlogged` for a query that reads them."""
-    previous, time = selection.previous(), "called_at" if table == "savings" else "started_at"
+def with_selection(query: str, selection: Selection, derived: Sequence[str] = ()) -> str:
+    """Define `selected`, `previous`, `unlogged` and `tiers` for a query that reads them."""
+    previous = selection.previous()
     definitions = {
-        "selected": selection.sql(derived, table, time),
-        "previous": previous.sql(derived, table, time) if previous else "select * from selected where false",
-        "unlogged": selection.sql(derived, "message_tokens", "created_at"),
+        "selected": selection.sql(derived),
+        "previous": previous.sql(derived) if previous else "select * from selected where false",
+        "unlogged": replace(selection, table="message_tokens").sql(derived),
+        "tiers": query_file("reports/tiers").strip(),
     }
-    used = {name for name in definitions if re.search(rf"\b(from|join)\s+{name}\b", query, re.IGNORECASE)}
+    used: dict[str, str] = {}
+    for name, sql in reversed(definitions.items()):
+        if re.search(rf"\b(from|join)\s+{name}\b", " ".join([query, *used.values()]), re.IGNORECASE):
+            used[name] = sql
     if not used:
         return query
-    used |= {"selected"} if "previous" in used else set()
-    steps = ",\n".join(f"{name} as (\n{indent(sql, '    ')}\n)" for name, sql in definitions.items() if name in used)
+    steps = ",\n".join(f"{name} as (\n{indent(sql, '    ')}\n)" for name, sql in reversed(used.items()))
     comments = re.match(r"(\s*--.*\n)*\s*", query)
     assert comments
     body, own_steps = re.subn(r"(?i)^with\s+(?!recursive)", "", query[comments.end() :])

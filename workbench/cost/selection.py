@@ -12,6 +12,9 @@ from workbench.zones import parse_zone
 
 FILTERS = ("agent", "account", "model", "project", "branch", "session")
 
+FILTERS_OF = {"spend": FILTERS, "savings": ("project", "tool", "store")}
+_TIMES = {"spend": "started_at", "message_tokens": "created_at", "savings": "called_at"}
+
 Day = date | str | None
 
 
@@ -23,6 +26,7 @@ class Selection:
     since: date | None = None
     until: date | None = None
     filters: Mapping[str, str] = field(default_factory=dict)
+    table: str = "spend"
 
     @classmethod
     def parse(
@@ -33,6 +37,7 @@ class Selection:
         range: str | None = None,  # noqa: A002
         now: datetime | None = None,
         filters: Mapping[str, str | None] | None = None,
+        table: str = "spend",
     ) -> "Selection":
         zone = parse_zone(zone)
         first, last = parse_day(since), parse_day(until, is_end=True)
@@ -46,9 +51,9 @@ class Selection:
             first = last - timedelta(days=int(days[1] or 1) - 1)
         if first and last and first > last:
             raise UsageError(f"The period starts on {first}, after its end on {last}. Swap the two dates.")
-        for name in (filters or {}).keys() - FILTERS:
-            raise UsageError(f'There is no filter "{name}". {suggestion(name, FILTERS)}')
-        return cls(zone, first, last, {name: value for name, value in (filters or {}).items() if value})
+        for name in (filters or {}).keys() - FILTERS_OF[table]:
+            raise UsageError(f'There is no filter "{name}". {suggestion(name, FILTERS_OF[table])}')
+        return cls(zone, first, last, {name: value for name, value in (filters or {}).items() if value}, table)
 
     def previous(self) -> "Selection | None":
         """The equally long period just before this one, if this one has two ends."""
@@ -59,16 +64,16 @@ class Selection:
             return None
         return replace(self, since=self.since - length, until=self.since - timedelta(days=1))
 
-    def sql(self, derived: Sequence[str] = (), table: str = "spend", time: str = "started_at") -> str:
-        """The selected rows of a table, each with its local `day`, its root `session` and any `derived` columns."""
+    def sql(self, derived: Sequence[str] = ()) -> str:
+        """The selected rows of the table, each with its local `day`, its root `session` and any `derived` columns."""
         conditions = [f"day {sign} {literal(day)}" for sign, day in ((">=", self.since), ("<=", self.until)) if day]
         conditions += [f"{name} = {literal(value)}" for name, value in self.filters.items()]
         return (
             f"select {', '.join(['*', *derived])}\n"
             "from (\n"
-            f"    select *,{' root_session_id as session,' * (table != 'savings')}\n"
-            f"        cast({time} at time zone {literal(self.zone)} as date) as day\n"
-            f"    from {table}\n"
+            f"    select *,{' root_session_id as session,' * (self.table != 'savings')}\n"
+            f"        cast({_TIMES[self.table]} at time zone {literal(self.zone)} as date) as day\n"
+            f"    from {self.table}\n"
             ")" + ("\nwhere " + "\n    and ".join(conditions) if conditions else "")
         )
 

@@ -32,6 +32,7 @@ class _HermesStore(Store):
 class State(_HermesStore):
     name = "hermes"
     rank = SourceRank.HERMES_STATE
+    logs_usage = False
     patterns = ("state.db", "profiles/*/state.db")
     signatures = ({"sessions": "id source started_at input_tokens", "messages": "id session_id role tool_calls"},)
 

@@ -27,6 +27,7 @@ class Attachments:
     def __init__(self, roots: Iterable[Root], folder: Path, warn: Callable[[str], None]) -> None:
         self._roots = [root for root in roots if isinstance(READERS.get(root.reader), DatabaseReader)]
         self._folder, self._warn = folder, warn
+        self.failures: dict[str, str] = {}  # The stores that the last query left out, each with the cause.
         self._added: dict[str, Found] = {}
 
     def stores(self) -> dict[str, Found]:
@@ -59,7 +60,7 @@ class Attachments:
     def queries(self, mapped: list[str], raw: list[tuple[str, str]]) -> dict[str, str]:
         """The SQL of `stored.TABLE` for each mapped table, and of each `STORE.TABLE` whose store exists."""
         branches = {table: [rows_as_sql({"store": "VARCHAR"} | mapped_columns(table), [])] for table in mapped}
-        queries, paths = {}, set()
+        queries, paths, self.failures = {}, set(), {}
         for name, (reader, path) in self.stores().items():
             wanted = [Wanted(table, False) for table in mapped if table in reader.tables and path not in paths]
             wanted += [Wanted(table, True) for store, table in raw if store == name]
@@ -69,7 +70,8 @@ class Attachments:
             except (StoreError, OSError) as error:
                 if isinstance(error, OSError) and os.path.exists(path) and error.filename != path:
                     raise
-                problem = f"{path}: {'is gone' if isinstance(error, OSError) else error}"
+                self.failures[path] = "is gone" if isinstance(error, OSError) else str(error)
+                problem = f"{path}: {self.failures[path]}"
                 if any(one.is_raw for one in wanted):
                     raise WorkbenchError(problem) from None
                 self._warn(problem)

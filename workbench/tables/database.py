@@ -15,9 +15,8 @@ from workbench.readers.contract import Root
 from workbench.sqltext import identifier, literal, rows_as_sql
 from workbench.stores.inventory import RESERVED_NAMES, STORE_COLUMNS
 from workbench.stores.snapshots import MAPPED
-from workbench.tables import unlogged
 from workbench.tables.attachments import Attachments
-from workbench.tables.definitions import Definitions
+from workbench.tables.definitions import Definitions, references_in
 from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES
 
@@ -78,15 +77,11 @@ class Database:
         self._attach(names - self._attached)
         self._tables.define(table for table in PUBLIC_TABLES if table in names)
 
-    def define(self, *names: str) -> None:
-        """Make some of the tables behind the public ones ready for a query."""
+    def count(self, table: str, condition: str = "true") -> int:
+        """The rows of any table, also one of those behind the public ones."""
         self._refresh()
-        self._tables.define(names)
-
-    def has_unlogged_messages(self) -> bool:
-        """Quicker than a query of `message_tokens`, which most histories leave empty."""
-        self.define(unlogged.NAME)
-        return bool(self._tables.column(f"select 1 from {unlogged.NAME} limit 1"))
+        self._tables.define([table, *references_in(condition)])
+        return int(self._tables.column(f"select count(*) from {table} where {condition}")[0])
 
     def _refresh(self) -> None:
         if not self._is_frozen:

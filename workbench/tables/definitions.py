@@ -26,8 +26,8 @@ _CACHED = {
     "staging.session_titles": ("titles", "parts"),
     "staging.session_ends": ("parts", "own_totals"),
 }
-# These are mostly empty, and as tables they let the planner skip the search for forks and for second-hand rows.
-_MATERIALIZED = ("staging.families", "staging.outranked_text")
+# These are mostly empty, and as tables they let the planner skip the search for forks, second-hand rows and prices.
+_MATERIALIZED = ("staging.families", "staging.outranked_text", "message_tokens")
 # Logged usage and the sizes of other messages are priced by the same SQL.
 _PRICED = {
     "staging.priced_requests": {"usage": "staging.unique_requests", "prices": "given.prices"},
@@ -39,6 +39,10 @@ _PRICEABLES = {
     "savings_prices": f"select {literal(SAVINGS_MODEL)} as model",
 }
 _REFERENCE = re.compile(r"\b(?:archived|staging|given)\.\w+|(?<=\bfrom )spend\b")
+
+
+def references_in(query: str) -> list[str]:
+    return _REFERENCE.findall(query)
 
 
 class Definitions:
@@ -107,7 +111,7 @@ class Definitions:
             if name in _PRICED
             else query_file(name.replace(".", "/"))
         )
-        self.define(_REFERENCE.findall(query))
+        self.define(references_in(query))
         return query
 
     def rows_of(self, table: str, segments: Iterable[Segment]) -> str:
@@ -137,7 +141,7 @@ class Definitions:
             return rows_as_sql(dict.fromkeys(["reader", "root", "account"], "VARCHAR"), rows)
         if table == "sources":
             return rows_as_sql(SOURCE_COLUMNS, source_statuses(self._catalog))
-        self.define(_REFERENCE.findall(_PRICEABLES[table]))
+        self.define(references_in(_PRICEABLES[table]))
         wanted = self.connection.execute(f"from ({_PRICEABLES[table]}) where model is not null").fetchall()
         return rows_as_sql(columns_of_struct(Price), self._prices.prices(Priceable(*row) for row in wanted))
 

@@ -24,15 +24,29 @@ if _is_hidden:
 MAX_SERIES = 8
 MAX_BARS = 400
 _MAX_CATEGORIES = 20
+_COMPACT_LABEL = (
+    "abs(datum.value) < 1000 ? datum.label : replace(replace(format(datum.value, '~s'), 'G', 'B'), 'k', 'K')"
+)
 _AXIS_FORMATS = {"day": "%b %-d", "week": "%b %-d, %Y", "month": "%b %Y", "year": "%Y"}
 
 
 def spend_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
     """Stacked bars of `cost_usd` by `period` and `series`. The smallest series are drawn as one."""
-    frame = frame.with_columns(pl.col("series").cast(pl.String).fill_null("unknown")).drop_nulls(["period", "cost_usd"])
-    ranked = (
-        frame.group_by("series").agg(pl.col("cost_usd").sum()).sort(["cost_usd", "series"], descending=True)["series"]
-    )
+    label = f"{json.dumps(symbol(look.currency))} + format(datum.value, datum.value % 1 ? ',.2~f' : ',')"
+    return _stacked(frame, look, "cost_usd", "Cost", look.currency.code, label, float(look.currency.per_usd or 1))
+
+
+def tokens_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
+    """Stacked bars of `tokens` by `period` and `series`."""
+    return _stacked(frame, look, "tokens", "Tokens", "Tokens", _COMPACT_LABEL, 1)
+
+
+def _stacked(
+    frame: pl.DataFrame, look: Look, column: str, title: str, unit: str, label: str, factor: float
+) -> alt.Chart:
+    frame = frame.select("period", "series", amount=column)
+    frame = frame.with_columns(pl.col("series").cast(pl.String).fill_null("unknown")).drop_nulls(["period", "amount"])
+    ranked = frame.group_by("series").agg(pl.col("amount").sum()).sort(["amount", "series"], descending=True)["series"]
     names = ranked.to_list() if len(ranked) <= MAX_SERIES + 1 else ranked.head(MAX_SERIES).to_list()
     rest = f"{len(ranked) - len(names)} others"
     folded = frame.group_by("period", pl.when(pl.col("series").is_in(names)).then("series").otherwise(pl.lit(rest)))
@@ -45,25 +59,22 @@ def spend_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
         | {
             "series": series,
             "order": order.index(series),
-            "amount": float(usd * (look.currency.per_usd or 1)),
-            "cost": look.text("cost_usd", usd),
+            "amount": float(amount) * factor,
+            "shown": look.text(column, amount),
         }
-        for period, series, usd in folded.agg(pl.col("cost_usd").sum().cast(pl.Decimal(18, 6)))
+        for period, series, amount in folded.agg(pl.col("amount").sum().cast(pl.Decimal(24, 6)))
         .sort("period", "series")
         .rows()
     ]
     legend = [[name, colour, {look.series: name} if name in known else None] for name, colour in colours.items()]
-    axis = alt.Axis(
-        labelExpr=f"{json.dumps(symbol(look.currency))} + format(datum.value, datum.value % 1 ? ',.2~f' : ',')"
-    )
     chart: alt.Chart = _bars_over_time(marks, look, height=280).encode(
-        y=alt.Y("amount:Q", title=f"{look.currency.code} per {look.bucket}", axis=axis),
+        y=alt.Y("amount:Q", title=f"{unit} per {look.bucket}", axis=alt.Axis(labelExpr=label)),
         color=alt.Color("series:N", scale=alt.Scale(domain=order, range=list(colours.values())), legend=None),
         order=alt.Order("order:Q"),
         tooltip=[
             alt.Tooltip("when:N", title=look.bucket.capitalize()),
             alt.Tooltip("series:N", title=look.series.capitalize()),
-            alt.Tooltip("cost:N", title="Cost"),
+            alt.Tooltip("shown:N", title=title),
         ],
     )
     return chart.properties(usermeta={"legend": legend})
@@ -98,9 +109,7 @@ def quick_chart(frame: pl.DataFrame, x: str, y: str) -> tuple[alt.Chart, bool]:
     marks = [{"x": str(name)[:200], "y": size} for name, size in shown.rows()]
     chart = alt.Chart({"values": marks}).mark_bar(cornerRadiusEnd=2)
     tooltip = [alt.Tooltip("x:N", title=x), alt.Tooltip("y:Q", title=y, format=",.6~f")]
-    sizes = alt.Axis(
-        labelExpr="abs(datum.value) < 1000 ? datum.label : replace(format(datum.value, '~s'), 'G', 'B')", grid=True
-    )
+    sizes = alt.Axis(labelExpr=_COMPACT_LABEL, grid=True)
     if is_ordered:
         ticks = alt.Axis(labelAngle=0, labelOverlap=True, labelSeparation=16)
         chart = chart.encode(

@@ -26,14 +26,16 @@ class _Card(NamedTuple):
     basis: str = ""
 
 
-def headlines(figures: Sequence[Figure], frame: pl.DataFrame, before: pl.DataFrame | None, look: Look) -> Content:
+def headlines(
+    figures: Sequence[Figure], frame: pl.DataFrame, before: pl.DataFrame | None, look: Look, basis: str
+) -> Content:
     cards = [_card(figure, frame, before, look) for figure in figures]
     rows = [[card.label, card.value, f"{card.change} {card.basis}"] for card in cards]
     days = (look.span[1] - look.span[0]).days + 1 if look.span and before is not None else 0
     compared = f"Against the {'day' if days == 1 else counted(days, 'day')} before" if days else ""
     unpriced = frame["unpriced_requests"].sum() if "unpriced_requests" in frame.columns else 0
     remarks = [
-        "Cost is the API list price on each request's date",
+        basis,
         f"{counted(int(unpriced), 'request')} without a price left out" if unpriced else "",
         compared,
     ]

@@ -37,6 +37,10 @@ class Content:
     note: str = ""
     choices: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # Setting, then value to label.
     chosen: Mapping[str, str] = field(default_factory=dict)
+    is_hidden: bool = False
+
+
+HIDDEN = Content(lambda _: Markup(), is_hidden=True)
 
 
 def message(text: str, *, is_error: bool = False) -> Content:
@@ -81,6 +85,8 @@ class Panel:
             self.widget.view = self._view()
 
     def html(self, *, is_live: bool, svg: str = "") -> Markup:
+        if self.content.is_hidden:
+            return Markup('<section class="wb-hidden" hidden></section>')
         return render("panel", panel=self, content=self.content, is_live=is_live, svg=Markup(svg))
 
     def _view(self) -> dict[str, object]:
@@ -120,7 +126,7 @@ class Panel:
         return bundle | self._static_forms()
 
     def _static_forms(self) -> dict[str, str]:
-        svg, markdown = "", [f"## {markdown_text(self.title)}"] if self.title else []
+        svg, markdown = "", [f"## {markdown_text(self.title)}"] if self.title and not self.content.is_hidden else []
         markdown += [markdown_text(self.content.note), self.content.markdown]
         if self.content.chart:
             import vl_convert

@@ -1,5 +1,6 @@
 """Frames as tables."""
 
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -11,45 +12,95 @@ from workbench.views.rendering import markdown_table, render
 from workbench.views.theme import ACCENT, Look
 
 RANKED_ROWS = 10
+LONG_RANKED_ROWS = 200
 _CELL_CHARACTERS = 400
-_KEYS = ("session", "branch", "project", "model", "agent", "account")  # The narrowest first.
+_KEYS = ("session", "branch", "project", "model", "agent", "account", "tool")  # The narrowest first.
 _MISSING = {"cost_usd": "unpriced", "branch": "No branch", "project": "No project", "model": "No model logged"}
-_LABELS = {"cost_usd": "Cost", "cache_share": "Cached"}
+_LABELS = {
+    "cost_usd": "Cost",
+    "cache_share": "Cached",
+    "saved_usd": "Value",
+    "unlogged_tokens": "Not logged: tokens",
+    "unlogged_usd": "Not logged: cost",
+}
+_BASES = {
+    "actual": "Usage that the agent logged",
+    "tokenized": "No usage was logged, so the text was counted. A lower bound",
+    "estimated": "No usage was logged, so the text was taken as four characters a token. A lower bound",
+    "mixed": "Parts of it have different bases",
+}
+
+
+class _Cell(NamedTuple):
+    text: str
+    basis: str | None = None
 
 
 class _Row(NamedTuple):
-    cells: list[str]
+    cells: list[_Cell]
     filters: dict[str, str] | None = None
     colour: str | None = None
     share: float | None = None
+    details: Sequence[list[_Cell]] = ()
 
 
-def ranking(frame: pl.DataFrame, look: Look) -> Content:
+def ranking(
+    frame: pl.DataFrame,
+    look: Look,
+    details: pl.DataFrame | None = None,
+    *,
+    is_long: bool = False,
+    toggle: Mapping[str, str] | None = None,
+) -> Content:
     """The first rows, with a bar for each one's cost. A `session` column is used for filtering, and is not shown."""
-    columns = [name for name in frame.columns if name != "session" or frame.width == 1]
+    columns = [name for name in frame.columns if _is_shown(frame, name)] or frame.columns
     numeric = [frame[name].dtype.is_numeric() for name in columns]
-    header = [_LABELS.get(name, name.replace("_", " ").capitalize()) for name in columns]
-    top = frame.head(RANKED_ROWS).rows(named=True)
-    largest = max((row.get("cost_usd") or 0 for row in top), default=0)
+    header = [_LABELS.get(name, name.removesuffix("_usd_per_mtok").replace("_", " ").capitalize()) for name in columns]
+    count = LONG_RANKED_ROWS if is_long else RANKED_ROWS
+    top, rest = frame.head(count).rows(named=True), frame.slice(count)
+    measure = next((name for name in ("cost_usd", "saved_tokens") if name in columns), "")
+    largest = max((row.get(measure) or 0 for row in top), default=0)
+    parts: dict[str, list[list[_Cell]]] = {}
+    if details is not None:
+        names = [next(name for name in details.columns if name != "session"), *columns[1:]]
+        for part in details.filter(pl.col("session").is_in([row["session"] for row in top])).rows(named=True):
+            parts.setdefault(part["session"], []).append([_cell(part, name, look) for name in names])
     rows = [
         _Row(
-            [
-                _cut(look.text(name, row[name])) if row[name] is not None else _MISSING.get(name, UNKNOWN)
-                for name in columns
-            ],
+            [_cell(row, name, look) for name in columns],
             _filters_of(row),
             look.colours.get(columns[0], {}).get(row[columns[0]]),
-            float((row.get("cost_usd") or 0) / largest) if largest else None,
+            float((row.get(measure) or 0) / largest) if largest else None,
+            parts.get(row.get("session", ""), []),
         )
         for row in top
     ]
-    rest = frame.slice(RANKED_ROWS)
     more = f"{rest.height:,} more" if rest.height else ""
-    if more and "cost_usd" in frame.columns:
-        more += f", together {look.text('cost_usd', rest['cost_usd'].sum())}"
-    values = {"header": header, "numeric": numeric, "rows": rows, "more": more, "accent": ACCENT}
-    markdown = f"{markdown_table(header, [row.cells for row in rows], numeric)}\n\n{more}"
+    if more and measure:
+        more += f", together {look.text(measure, rest[measure].sum())}"
+    values = {"header": header, "numeric": numeric, "rows": rows, "more": more, "accent": ACCENT, "bases": _BASES}
+    values |= {"toggle": toggle if frame.height > RANKED_ROWS else None, "is_long": is_long}
+    markdown = f"{markdown_table(header, [[cell.text for cell in row.cells] for row in rows], numeric)}\n\n{more}"
     return Content(lambda is_live: render("ranking", is_live=is_live, **values), markdown.strip())
+
+
+def _is_shown(frame: pl.DataFrame, column: str) -> bool:
+    is_unused = column.startswith("unlogged_") and frame[column].is_null().all()
+    return not is_unused and column not in ("session", "is_approximate")
+
+
+def _cell(row: dict[str, Any], column: str, look: Look) -> _Cell:
+    if column not in row:
+        return _Cell("")
+    value = row[column]
+    if column == "basis" and value in _BASES:
+        return _Cell(value + " ≈" * bool(row.get("is_approximate")), value)
+    if value is None and column == "cost_usd" and "unlogged_tokens" in row and not row.get("requests"):
+        return _Cell("not logged")
+    if value is None:
+        is_unpriced = column == "unlogged_usd" and row.get("unlogged_tokens")
+        return _Cell("unpriced" if is_unpriced else _MISSING.get(column, UNKNOWN))
+    return _Cell("≥ " * column.startswith("unlogged_") + _cut(look.text(column, value)))
 
 
 def grid(frame: pl.DataFrame, page: int, page_size: int) -> Content:

@@ -87,6 +87,8 @@ class Look:
             return plain(value)
         if column.endswith("_usd"):
             return money(value, self.currency)
+        if column.endswith("_usd_per_mtok"):
+            return f"${value:.6f}".rstrip("0").ljust(len(f"${value:.2f}"), "0")
         if column.endswith("share"):
             return f"{value:.1%}"
         if column.endswith("tokens"):

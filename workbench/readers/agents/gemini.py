@@ -104,8 +104,12 @@ class Parser(ConversationParser):
             elif line.patch or line.session_id:
                 header = line.patch or line
                 talk.name(header.summary, TitleRank.GENERATED, number)
-                for index, message in decoded(header.messages or [], Line, position or Position()):
-                    _take_message(talk, number if line.patch else index, message, revision=number)
+                listed = list(decoded(header.messages or [], Line, position or Position()))
+                # After a compression, the list is a summary and copies of the last turns, under new ids.
+                is_rebuilt = line.patch and not any(message.tokens for _, message in listed)
+                for index, message in listed:
+                    message.type = "info" if is_rebuilt else message.type
+                    _take_message(talk, number if line.patch else index, message, revision=0)
             elif not line.rewind_to:  # What a rewind takes back was still paid for.
                 self.unknown_records += 1
 
@@ -129,7 +133,7 @@ def _take_message(talk: Conversation, number: int, line: Line, revision: int) ->
     thinking = "\n\n".join("\n".join(filter(None, [one.subject, one.description])) for one in line.thoughts or [])
     part = talk.say(
         message_id, number, line.timestamp, kind, text, thinking=thinking, model=line.model,
-        request_id=message_id if tokens else None, revision=revision, is_unlogged=not tokens,
+        request_id=message_id if tokens else None, revision=revision,
     )  # fmt: skip
     for index, call in enumerate(line.tool_calls or []):
         _take_call(talk, part, call.id or str(index), call)

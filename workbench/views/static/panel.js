@@ -16,13 +16,15 @@ function showInAddress(query) {
     history.pushState(null, "", `?${query}`);
 }
 
-/** Replace the panel's HTML, but keep the focus, the open SQL, and a query that was typed and not yet run. */
+/** Replace the panel's HTML, but keep the focus, the open SQL and rows, and a query that was typed and not yet run. */
 function replaceHtml(el, html) {
   const identity = (node) => node.name || node.dataset.action || node.dataset.set;
   const focused = el.contains(document.activeElement) && identity(document.activeElement);
   const showsSql = el.querySelector("[data-action=sql]")?.ariaExpanded === "true";
   const [box, chart] = [el.querySelector("textarea"), el.querySelector(".wb-chart")];
+  const expanded = [...el.querySelectorAll("[data-action=expand][aria-expanded=true]")].map(identity);
   el.innerHTML = html;
+  for (const row of el.querySelectorAll("[data-action=expand]")) row.ariaExpanded = String(expanded.includes(row.name));
   const newBox = el.querySelector("textarea");
   if (box && newBox && [box.dataset.sent, box.value].includes(newBox.dataset.sent)) {
     box.dataset.sent = newBox.dataset.sent;
@@ -81,6 +83,7 @@ export function mount(el, view) {
     if (button?.dataset.set) set(JSON.parse(button.dataset.set));
     if (button?.dataset.action === "run") run();
     if (button?.dataset.action === "csv") send({ download: true });
+    if (button?.dataset.action === "expand") button.ariaExpanded = String(button.ariaExpanded !== "true");
     if (button?.dataset.action === "sql") {
       const sql = el.querySelector(".wb-sql");
       sql.hidden = !sql.hidden;

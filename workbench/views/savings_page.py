@@ -1,0 +1,42 @@
+"""A page over tracedecay's savings ledger."""
+
+from workbench.caches import fingerprint
+from workbench.cost.selection import FILTERS_OF
+from workbench.readers.sqlite import database_stamp
+from workbench.stores import tracedecay
+from workbench.views.filtered_page import FilteredPage
+from workbench.views.panel import Content, Panel
+from workbench.views.rendering import markdown_text, render
+
+
+class SavingsPage(FilteredPage):
+    """`selected` and `previous` hold rows of `savings`."""
+
+    SETTINGS = ("period", "since", "until", "by", "more", *FILTERS_OF["savings"])
+    TABLE = "savings"
+    OVERVIEW = "reports/savings_overview"
+    SERIES = ("tool", "project")
+    ROWS = "tool calls"
+    REMARK = "Estimated, and an upper bound. Valued at Claude Sonnet's input price"
+
+    def recording(self) -> Panel:
+        """Whether tracedecay adds to its ledger, and any ledger that cannot be read."""
+
+        def build() -> Content:
+            is_on, reason = tracedecay.recording()
+            state = f"Recording is {'on' if is_on else 'off'}"
+            detail = f"That is {reason}. A running tracedecay server keeps the setting that it started with."
+            failures = [f"{path}: {error}" for path, error in self.history.attachments.failures.items()]
+            values = {"is_on": is_on, "state": state, "detail": detail, "failures": failures}
+            return Content(
+                lambda _: render("recording", **values), markdown_text(" ".join([f"{state}. {detail}", *failures]))
+            )
+
+        return self._add("recording", None, build)
+
+    def _key_of_rows(self) -> str:
+        stores = self.history.attachments.stores().values()
+        return fingerprint([database_stamp(store.path) for store in stores if "savings" in store.reader.tables])
+
+    def _places(self) -> dict[str, list[str]]:
+        return {name: paths for name, paths in super()._places().items() if name == "tracedecay"}
