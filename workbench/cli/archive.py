@@ -29,9 +29,6 @@ def import_path(options: Namespace) -> int:
     if options.format == "json":
         print_json(imported._asdict())
     else:
-        print(
-            printable(
-                f"Imported {options.file}: {counted(imported.sessions, 'session')}, {imported.new_sessions:,} of them new."
-            )
-        )
+        sessions = f"{counted(imported.sessions, 'session')}, {imported.new_sessions:,} of them new"
+        print(printable(f"Imported {options.file}: {sessions}."))
     return int(bool(imported.failed_files))

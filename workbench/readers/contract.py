@@ -80,8 +80,9 @@ class Reader:
         tops = [root.path] if root.is_loose or os.path.isfile(root.path) else self.matches(root.path)
         for top in tops:
             for source in walk(top, root):
-                if top == root.path == source.path or source.path.endswith(self.endings):
-                    source.stamp += "".join(stamp_of(Path(source.path).with_name(name)) for name in self.companions)
+                if source.path.endswith(self.endings) or source.path == root.path:
+                    for name in self.companions:
+                        source.stamp += stamp_of(Path(source.path).with_name(name))
                     yield source
 
     def matches(self, folder: str) -> list[str]:

@@ -86,7 +86,7 @@ class Conversation:
         part = MessagePart(message_id, message_id, self.session_id, line, at, kind, None, **details)
         if not self.wants_text:
             return part
-        texts, thoughts = [], [part.thinking] if part.thinking else []
+        texts, thoughts = list[str](), [part.thinking] if part.thinking else []
         for index, block in enumerate(blocks_of(content)):
             if block.type in CALL_BLOCKS:
                 self.call(part, block.id or str(index), block.name, block.input or block.arguments)

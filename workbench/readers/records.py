@@ -12,6 +12,8 @@ from msgspec import Struct
 Layer = Literal["usage", "text"]
 MessageKind = Literal["prompt", "command", "shell", "reply", "error", "delegation", "injected", "summary", "result"]
 
+KINDS_OF_ROLES: dict[str | None, MessageKind] = {"user": "prompt", "assistant": "reply", "tool": "result"}
+
 
 class SourceRank(IntEnum):
     """Of the sources that hold a session, the one with the lowest rank wins. Segments store these numbers."""

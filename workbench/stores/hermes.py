@@ -78,7 +78,7 @@ class Lcm(_HermesStore):
         def large_output(tombstone: str) -> str | None:
             name = tombstone.rpartition("ref=")[2].rstrip("] \n")
             file = database.file_beside("lcm-large-outputs", name)
-            return file and read_companion(file, LargeOutput).content
+            return read_companion(file, LargeOutput).content if file else None
 
         database.connection.create_function("large_output", 1, large_output)
 

@@ -180,7 +180,8 @@ def _say(talk: Conversation, message: Message) -> MessagePart | None:
     part = talk.say(
         str(message.part_id), message.line or 0, at, message.kind, blocks, thinking=message.thinking,
         model=message.model or None if message.kind == "reply" else None, request_id=message.request_id,
-        is_unlogged=message.is_unlogged, omitted_characters=message.omitted_characters, copy_rank=message.copy_rank or 0,
+        is_unlogged=message.is_unlogged, omitted_characters=message.omitted_characters,
+        copy_rank=message.copy_rank or 0,
     )  # fmt: skip
     part.message_id = message.message_id or part.part_id
     return part

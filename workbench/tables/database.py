@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import duckdb
-
 from workbench.archive.catalog import Catalog
 from workbench.caches import fingerprint
 from workbench.cost.prices import PriceBook
@@ -17,6 +15,7 @@ from workbench.stores.inventory import RESERVED_NAMES, STORE_COLUMNS
 from workbench.stores.snapshots import MAPPED
 from workbench.tables.attachments import Attachments
 from workbench.tables.definitions import Definitions, references_in
+from workbench.tables.engine import duckdb
 from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES
 

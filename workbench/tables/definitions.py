@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import duckdb
-
 from workbench.archive.catalog import Catalog, Segment
 from workbench.archive.segments import columns_of
 from workbench.archive.status import SOURCE_COLUMNS, source_statuses
@@ -17,6 +15,7 @@ from workbench.readers.contract import Root
 from workbench.readers.records import TABLES
 from workbench.sqltext import columns_of_struct, literal, query_file, query_rules, read_parquet, rows_as_sql
 from workbench.tables import unlogged
+from workbench.tables.engine import duckdb
 from workbench.tables.spend_updates import SPEND, update_spend
 
 # Small, dear to compute and read by every report or page: these stay on disk until their segments change.

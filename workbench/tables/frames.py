@@ -2,7 +2,7 @@
 
 import re
 
-import duckdb
+from workbench.tables.engine import duckdb
 
 _NOT_IN_POLARS = re.compile(r"\b(INTERVAL|UNION|BIT|BIGNUM|VARIANT|GEOMETRY|TIME WITH TIME ZONE)\b")
 

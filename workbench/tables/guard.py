@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from threading import Timer
 
-import duckdb
 import polars as pl
 import pyarrow as pa
 
 from workbench.errors import UsageError, WorkbenchError
 from workbench.sqltext import literal
 from workbench.tables.database import Database
+from workbench.tables.engine import duckdb
 from workbench.tables.frames import for_polars
 from workbench.tables.mistakes import explained, no_such_table
 from workbench.tables.parsing import parse

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import duckdb
-
 from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.tables.engine import duckdb
 from workbench.tables.schema import PUBLIC_TABLES, describe
 
 _MISTYPED = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException, duckdb.ConversionException)

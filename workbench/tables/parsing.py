@@ -4,10 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import duckdb
-
 from workbench.errors import UsageError
 from workbench.sqltext import literal
+from workbench.tables.engine import duckdb
 
 
 class Parse(NamedTuple):

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import duckdb
-
 from workbench.readers.records import TABLES
 from workbench.sqltext import literal
+from workbench.tables.engine import duckdb
 
 if TYPE_CHECKING:
     from workbench.tables.definitions import Definitions
@@ -35,9 +34,7 @@ def update_spend(tables: "Definitions", earlier: Path) -> bool:
             return False
         tables.define(["archived.requests"])
         tables.create("table", "working.sessions", f"select unnest({literal(sessions)}) as session_id")
-        tables.create(
-            "table", "working.requests", "from archived.requests semi join working.sessions using (session_id)"
-        )
+        tables.create("table", "working.requests", f"from archived.requests where session_id in {literal(sessions)}")
         more = tables.column(tables.query_of("staging.linked_sessions"))
     if sessions:
         with tables.narrowed("requests", "from working.requests", derived=["given.prices", "staging.priced_requests"]):

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import duckdb
-
 from workbench.caches import Cache, fingerprint
 from workbench.cost.tokens import measure, vocabulary_of
 from workbench.parquet import record_batch, write_stream
 from workbench.sqltext import query_file, query_rules, read_parquet, rows_as_sql
+from workbench.tables.engine import duckdb
 
 if TYPE_CHECKING:
     from arro3.core import RecordBatch

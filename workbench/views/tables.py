@@ -19,6 +19,10 @@ _MISSING = {"cost_usd": "unpriced", "branch": "No branch", "project": "No projec
 _LABELS = {
     "cost_usd": "Cost",
     "cache_share": "Cached",
+    "input_tokens": "Input",
+    "output_tokens": "Output",
+    "cache_read_tokens": "Cache read",
+    "cache_write_tokens": "Cache write",
     "saved_usd": "Value",
     "unlogged_tokens": "Not logged: tokens",
     "unlogged_usd": "Not logged: cost",
@@ -53,10 +57,10 @@ def ranking(
     toggle: Mapping[str, str] | None = None,
 ) -> Content:
     """The first rows, with a bar for each one's cost. A `session` column is used for filtering, and is not shown."""
-    columns = [name for name in frame.columns if _is_shown(frame, name)] or frame.columns
+    count = LONG_RANKED_ROWS if is_long else RANKED_ROWS
+    columns = [name for name in frame.columns if _is_shown(frame.head(count), name)] or frame.columns
     numeric = [frame[name].dtype.is_numeric() for name in columns]
     header = [_LABELS.get(name, name.removesuffix("_usd_per_mtok").replace("_", " ").capitalize()) for name in columns]
-    count = LONG_RANKED_ROWS if is_long else RANKED_ROWS
     top, rest = frame.head(count).rows(named=True), frame.slice(count)
     measure = next((name for name in ("cost_usd", "saved_tokens") if name in columns), "")
     largest = max((row.get(measure) or 0 for row in top), default=0)
@@ -85,7 +89,9 @@ def ranking(
 
 
 def _is_shown(frame: pl.DataFrame, column: str) -> bool:
-    is_unused = column.startswith("unlogged_") and frame[column].is_null().all()
+    is_unused = (
+        column.startswith("unlogged_") and frame.get_column("unlogged_tokens", default=frame[column]).is_null().all()
+    )
     return not is_unused and column not in ("session", "is_approximate")
 
 

@@ -10,7 +10,7 @@ from msgspec import Raw, field
 from workbench.readers.blocks import Block, output_of
 from workbench.readers.contract import Position, Reader, Source, Variables, folder_named
 from workbench.readers.conversation import Conversation
-from workbench.readers.records import Rows, TitleRank
+from workbench.readers.records import KINDS_OF_ROLES, Rows, TitleRank
 from workbench.readers.rewrites import rewritten
 from workbench.readers.shapes import Count, Shape, Time, decoded, moment, read_document
 from workbench.readers.worktrees import folder_of_uri
@@ -117,14 +117,14 @@ def _take_messages(talk: Conversation, document: Document, position: Position) -
     for number, message in decoded(document.messages or [], Message, position):
         event = unclaimed.pop(message.message_id, None) if message.usage and message.message_id is not None else None
         usage = message.usage or Usage()
-        own_time = moment(usage.timestamp or (event and event.timestamp) or (message.meta and message.meta.sent_at))
+        own_time = moment(usage.timestamp or (event or LedgerEvent()).timestamp or (message.meta or Meta()).sent_at)
         at, model = own_time or at, usage.model or (event.model if event else None)
         key = f"{talk.session_id}:{number if message.message_id is None else message.message_id}"
         if message.usage:
             is_logged = True
             _bill(talk, key, number, at, model, usage)
         content: list[Block] = [block for block in message.content or [] if block.type != "tool_result"]
-        kind = "reply" if message.role == "assistant" else "prompt" if message.role == "user" else "injected"
+        kind = KINDS_OF_ROLES.get(message.role, "injected")
         talk.say(key, number, at, kind, content, model=model, request_id=key if message.usage else None)
         for block in message.content or [] if talk.wants_text else []:
             if block.call_id and (run := block.run) and run.status not in ("in-progress", "queued", "blocked-on-user"):

@@ -182,7 +182,8 @@ class Editor(DatabaseReader):
         conversations = database.rows("""
             select substr(key, 14), rowid, (
                 select count(*) || ':' || total(bubbles.rowid) from cursorDiskKV as bubbles
-                where bubbles.key between 'bubbleId:' || substr(chats.key, 14) || ':' and 'bubbleId:' || substr(chats.key, 14) || ';'
+                where bubbles.key between 'bubbleId:' || substr(chats.key, 14) || ':'
+                    and 'bubbleId:' || substr(chats.key, 14) || ';'
             ), cast(value as blob)
             from cursorDiskKV as chats where key between 'composerData:' and 'composerData;'
         """)
@@ -203,9 +204,9 @@ class Editor(DatabaseReader):
         cwd = (workspace.uri or workspace).fs_path or repositories[0].repo_path
         talk = Conversation.begin(rows, f"cursor:{composer_id}", started_at=moment(composer.created_at), cwd=cwd)
         talk.name(composer.name, TitleRank.GENERATED)
-        model, at = composer.model_config and composer.model_config.model_name, talk.thread.started_at
+        model, at = (composer.model_config or Named()).model_name, talk.thread.started_at
         for number, bubble in decoded(texts, Bubble, position):
-            model, at = (bubble.model_info and bubble.model_info.model_name) or model, moment(bubble.created_at) or at
+            model, at = (bubble.model_info or Named()).model_name or model, moment(bubble.created_at) or at
             key = f"{talk.session_id}:{stored[number - 1][0] if stored else bubble.bubble_id or number}"
             _take_bubble(talk, key, number, at, bubble, None if model == "default" else model)
 

@@ -12,13 +12,11 @@ from msgspec import Raw
 from workbench.readers.contract import Position, Reader, Source, Variables, folder_named
 from workbench.readers.conversation import Conversation, ConversationParser
 from workbench.readers.jsonl import read_lines
-from workbench.readers.records import MessageKind, Rows
+from workbench.readers.records import KINDS_OF_ROLES, Rows
 from workbench.readers.rewrites import rewritten
 from workbench.readers.shapes import Count, Shape, Time, decoded, moment, read_document
 
 Fields = dict[int, list[Any]]
-
-_KINDS: dict[str | None, MessageKind] = {"user": "prompt", "assistant": "reply", "tool": "result"}
 
 
 class Call(Shape, rename="camel"):
@@ -98,7 +96,9 @@ def _take_session(path: Path, rows: Rows) -> None:
         text = _text(message, 3) or _text(message, 13)
         if role == "tool" and talk.answer(_text(message, 8), at, text, None):
             continue
-        kind = "injected" if metadata.get("message.internal") and role == "user" else _KINDS.get(role, "injected")
+        kind = (
+            "injected" if metadata.get("message.internal") and role == "user" else KINDS_OF_ROLES.get(role, "injected")
+        )
         model = metadata.get("model") if kind == "reply" else None
         key = f"{session_id}:{_text(message, 1) or (f'{role}:{at.isoformat()}' if at else number)}"
         said = talk.say(key, number, at, kind, text, model=model if isinstance(model, str) else None)

@@ -197,7 +197,7 @@ class Store(DatabaseReader):
             for table in ("message", "part", "session_message")
             if "session_id" in database.tables.get(table, {})
         )
-        found = {}
+        found: dict[str | None, Session] = {}
         for table in ("session", "session_v2"):
             query = database.fitted(f"""
                 select id, s.parent_id as parentID, s.fork_session_id as fork_of, directory, s.title as title,
@@ -223,7 +223,8 @@ class Store(DatabaseReader):
         messages = {}
         for table in ("message", "session_message"):
             stored = select(
-                f"select id, m.type, cast(data as blob) from {table} as m where session_id = :id order by m.time_created, id"
+                f"select id, m.type, cast(data as blob) from {table} as m "
+                "where session_id = :id order by m.time_created, id"
             )
             for number, message in decoded([data or b"{}" for *_, data in stored], Message, position):
                 message.id, kind, _ = stored[number - 1]
@@ -278,7 +279,7 @@ class Files(Reader):
 
         with rewritten(position, rows):
             session = read_document(path, Session)
-            session.id, session.created = path.stem, session.time and session.time.created
+            session.id, session.created = path.stem, (session.time or Times()).created
             messages = []
             for key, text in objects("message", path.stem):
                 message = decoded_one(text, Message, position)

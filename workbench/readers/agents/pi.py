@@ -9,7 +9,7 @@ from workbench.readers.blocks import Block, blocks_of
 from workbench.readers.contract import Position, Reader, Source, Variables, folder_named
 from workbench.readers.conversation import Conversation, ConversationParser
 from workbench.readers.jsonl import read_lines
-from workbench.readers.records import Rows, TitleRank
+from workbench.readers.records import MessageKind, Rows, TitleRank
 from workbench.readers.shapes import Count, Dollars, Instant, Shape, revision_at
 
 # Entries from before had no ids. Pi gives them new ones when it opens their file, so there an id is no key.
@@ -76,7 +76,7 @@ class Parser(ConversationParser):
             if entry.message:
                 _take_message(talk, number, entry, entry.message)
             elif entry.summary or entry.content:
-                kind = "summary" if entry.summary else "injected"
+                kind: MessageKind = "summary" if entry.summary else "injected"
                 talk.say(_key(talk, number, entry, kind), number, entry.timestamp, kind, entry.summary or entry.content)
             elif entry.type == "session_info":
                 talk.name(entry.name, TitleRank.CHOSEN, number)

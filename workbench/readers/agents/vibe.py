@@ -60,12 +60,8 @@ class Meta(Shape):
     def model_id(self) -> str | None:
         config = self.config or Config()
         listed = config.models or []
-        names = (
-            {one.alias: one.name for one in listed}
-            if isinstance(listed, list)
-            else {a: m.name for a, m in listed.items()}
-        )
-        return names.get(config.active_model) or self.model or config.active_model
+        by_alias = listed if isinstance(listed, dict) else {one.alias or "": one for one in listed}
+        return by_alias.get(config.active_model or "", Model()).name or self.model or config.active_model
 
 
 class Line(Shape):
@@ -159,9 +155,10 @@ def _bill(talk: Conversation, meta: Meta, source: Source) -> None:
     carried = _carried_over(meta, stats, Path(source.path))
     prompt, output, cached = (now - before for now, before in zip(stats.counts(), carried.counts(), strict=True))
     at = moment(meta.end_time)
+    revision = revision_at(at) or source.modified_ns // 10**6
     talk.bill(
         f"{talk.session_id}:total", 0, at or talk.thread.started_at, meta.model_id(), (prompt, output, cached, 0),
-        includes_cache=True, is_aggregate=True, request_count=None, revision=revision_at(at) or source.modified_ns // 10**6,
+        includes_cache=True, is_aggregate=True, request_count=None, revision=revision,
         reported_cost_usd=stats.session_cost and max(stats.session_cost - (carried.session_cost or 0), 0),
     )  # fmt: skip
 

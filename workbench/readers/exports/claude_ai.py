@@ -48,7 +48,10 @@ def take(chat: Chat, files: Files, rows: Rows) -> None:
     for number, message in enumerate(chat.chat_messages or [] if talk.wants_text else [], 1):
         at = moment(message.created_at) or at
         pictures = [one for one in message.files or [] if (one.file_name or "").lower().endswith(_IMAGE_ENDINGS)]
-        blocks: list[Block] = [*(message.content or [Block(text=message.text)]), *(Block("image") for _ in pictures)]
+        blocks: list[Block] = [
+            *(message.content or [ChatBlock(text=message.text)]),
+            *(Block("image") for _ in pictures),
+        ]
         blocks += [
             Block(text=f"[{one.file_name or 'document'}]\n{one.extracted_content or ''}")
             for one in message.attachments or []

@@ -55,10 +55,8 @@ def _take(text: bytes, fields: set[str], files: Files, rewrites: Rewrites, posit
 def _open(path: Path, stack: ExitStack) -> tuple[Files, list[tuple[str, Callable[[], IO[bytes]]]]]:
     if path.suffix.lower() != ".zip":
         beside = [*path.parent.glob("file*"), *path.parent.glob("*/file*")]
-        files = Files(
-            {file.name: partial(file.open, "rb") for file in beside if file.is_file() and not file.is_symlink()}
-        )
-        return files, [(path.name, partial(path.open, "rb"))]
+        files = Files({file.name: _opener(file) for file in beside if file.is_file() and not file.is_symlink()})
+        return files, [(path.name, _opener(path))]
     archives = [stack.enter_context(zipfile.ZipFile(path))]
     for member in _members(archives[0]):
         if (match := LISTING.search(member.filename)) and match[1] == "zip":
@@ -68,6 +66,10 @@ def _open(path: Path, stack: ExitStack) -> tuple[Files, list[tuple[str, Callable
     if not listings:
         raise ValueError("holds no conversations.json")
     return Files({name.rpartition("/")[2]: opener for name, opener in members}), list(listings)
+
+
+def _opener(path: Path) -> Callable[[], IO[bytes]]:
+    return lambda: path.open("rb")
 
 
 def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:

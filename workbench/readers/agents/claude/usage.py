@@ -206,7 +206,7 @@ def _take_reply(thread: OpenThread, number: int, line: Line, message: Message, u
 
 
 def _fullness(request: Request) -> tuple[int, int]:
-    return request.output_tokens, request.input_tokens + request.cache_read_tokens + request.cache_write_tokens
+    return request.output_tokens, (request.input_tokens or 0) + request.cache_read_tokens + request.cache_write_tokens
 
 
 def _advisor_requests(reply: Request, iterations: list[Usage]) -> list[Request]:
