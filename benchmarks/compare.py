@@ -15,11 +15,11 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from measuring import Command
+from measuring import WORKBENCH, Command
 from page import time_cost_page
 
-WORKBENCH = str(Path(sys.executable).with_name("workbench"))
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+AGENTSVIEW_FOLDER = "agentsview-data"  # Not its usual place, where Workbench would read it too.
 
 # The most that each figure may be.
 TARGETS = {
@@ -30,6 +30,8 @@ TARGETS = {
     "Archive / source": 0.2,
     "Peak memory of cost, MB": 600,
     "Peak memory of sync, MB": 600,
+    "Taking in agentsview's store, s per GB": 30,
+    "Report with that store unchanged / without it": 1.1,
     "Cost page drawn, s": 2,
     "Filter change, s": 0.3,
     "Ten times the corpus: time of cost, as a multiple": 10,
@@ -97,7 +99,9 @@ def race(
 def against_peers(corpus: Corpus, folder: Path, rounds: int) -> dict[str, float]:
     def peer(path: str, arguments: str) -> Command:
         (folder / path).chmod(0o755)
-        return Command([str(folder / path), *arguments.split()], corpus.home)
+        command = Command([str(folder / path), *arguments.split()], corpus.home)
+        command.environment["AGENTSVIEW_DATA_DIR"] = str(corpus.home / AGENTSVIEW_FOLDER)
+        return command
 
     agentsview = "agentsview/bin/agentsview"
     peers = {
@@ -123,6 +127,33 @@ def against_peers(corpus: Corpus, folder: Path, rounds: int) -> dict[str, float]
         "Report after one transcript grew / fastest peer": grown["workbench"] / min(grown[name] for name in peers),
         "Full sync / ccusage's report": sync["workbench"] / sync["ccusage"],
         "Archive / source": archive_bytes / corpus.truth["bytes"],
+    }
+
+
+def with_agentsviews_store(corpus: Corpus, rounds: int) -> dict[str, float]:
+    """On the store that agentsview has made of the corpus."""
+    store = corpus.home / AGENTSVIEW_FOLDER / "sessions.db"
+    home = corpus.home / "only-store"
+    (home / ".agentsview").mkdir(parents=True)
+    shutil.copy(store, home / ".agentsview")
+    sync, gigabytes = Command([WORKBENCH, "sync"], home), store.stat().st_size / 1e9
+
+    def empty_archive() -> None:
+        shutil.rmtree(home / "workbench", ignore_errors=True)
+
+    print(f"agentsview's store has {gigabytes:.2f} GB; taking it in needs {sync.peak_megabytes():.0f} MB")
+    seconds = race("Taking it in", {"workbench": sync}, 3, empty_archive)["workbench"]
+    race("Sync with it unchanged", {"workbench": sync}, rounds)
+    for name in (".claude", ".codex"):
+        (home / name).symlink_to(corpus.home / name)
+    both = Command([WORKBENCH, "cost", "--json"], home)
+    if json.loads(both.output())["totals"] != json.loads(corpus.cost.output())["totals"]:
+        sys.exit("agentsview's store has changed the totals of its own transcripts.")
+    repeat = race("Repeat", {"with the store": both, "without": corpus.cost}, 3 * rounds)
+    shutil.rmtree(home)
+    return {
+        "Taking in agentsview's store, s per GB": seconds / gigabytes,
+        "Report with that store unchanged / without it": repeat["with the store"] / repeat["without"],
     }
 
 
@@ -156,6 +187,7 @@ def main() -> int:
 
     figures = against_peers(corpus, options.peers.absolute(), options.rounds)
     figures["Peak memory of cost, MB"], figures["Peak memory of sync, MB"] = corpus.peaks()
+    figures |= with_agentsviews_store(corpus, options.rounds)
     page = time_cost_page(Command([WORKBENCH, "dashboard", "--port", "0"], corpus.home), options.rounds)
     figures["Cost page drawn, s"], connected, figures["Filter change, s"] = page
     print(f"The page's controls answer after {connected:.2f} s")

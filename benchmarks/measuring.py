@@ -1,12 +1,15 @@
 """Run whole processes in a bare environment, and measure their time and memory."""
 
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
+
+WORKBENCH = str(Path(sys.executable).with_name("workbench"))
 
 # Left alone, the other tools fetch prices and send telemetry.
 _QUIET = {

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from conftest import AGENT_VARIABLES
 from playwright.sync_api import expect, sync_playwright
 
 TOKEN = "token-for-tests"
@@ -28,11 +29,7 @@ class Server:
 def serving(folder, *arguments, **variables):
     """Run a command that serves the dashboard, with `folder` holding its home and its archive."""
     environment = os.environ | {"HOME": str(folder / "home"), "WORKBENCH_HOME": str(folder / "workbench")}
-    environment = {
-        name: value
-        for name, value in environment.items()
-        if name not in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME")
-    }
+    environment = {name: value for name, value in environment.items() if not name.startswith(AGENT_VARIABLES)}
     environment |= {"WORKBENCH_TOKEN": TOKEN, **variables}
     with subprocess.Popen(
         [*WORKBENCH, *arguments], stdout=subprocess.PIPE, text=True, env=environment, cwd=folder

@@ -1,6 +1,7 @@
 """Every test runs in a scratch home, so that none reads the real agents' folders."""
 
 import json
+import lzma
 import os
 import shutil
 import subprocess
@@ -17,7 +18,11 @@ from workbench import cli
 
 PROJECT = Path(__file__).parent.parent
 SHARED = PROJECT.parent / "shared"
-AGENT_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "WORKBENCH_SCOPE", "WORKBENCH_TOKEN")
+AGENT_VARIABLES = (
+    "AGENTSVIEW_", "APPDATA", "CLAUDE_CONFIG_DIR", "CLINE_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME",
+    "HERMES_HOME", "JUPYTER_", "KILO_DB", "LCM_", "LOCALAPPDATA", "OPENCODE_DB", "PI_CODING_", "QWEN_", "STORAGE_PATH",
+    "TOKENSAVE_", "TRACEDECAY_", "VIBE_HOME", "WORKBENCH_SCOPE", "WORKBENCH_TOKEN", "XDG_",
+)  # fmt: skip
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -36,8 +41,9 @@ def pytest_runtest_makereport():
 def enter_home(monkeypatch, folder):
     home = folder / "home"
     home.mkdir(parents=True, exist_ok=True)
-    for name in [*AGENT_VARIABLES, *(name for name in os.environ if name.startswith(("XDG_", "JUPYTER_")))]:
+    for name in [name for name in os.environ if name.startswith(AGENT_VARIABLES)]:
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(folder)  # A project's stores are looked for from the working directory up.
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("WORKBENCH_HOME", str(folder / "workbench"))
@@ -91,6 +97,29 @@ def unpack_shared(name, folder):
 def samples(tmp_path_factory):
     """Real transcripts."""
     return unpack_shared("samples/transcripts/home.tar.xz", tmp_path_factory.mktemp("samples"))
+
+
+@pytest.fixture
+def sample_store(tmp_path):
+    """Unpack a folder of sample stores."""
+
+    def unpack(name, target=None):
+        source, target = SHARED / "samples" / name, target or tmp_path / "samples" / name
+        if not source.exists():
+            pytest.skip(f"../shared/samples/{name} is absent")
+        for path in source.rglob("*"):
+            if path.is_file() and not path.name.endswith(".tar.xz") and (path.suffix == ".xz" or path.parent != source):
+                copy = target / str(path.relative_to(source)).removesuffix(".xz")
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes())
+        return target
+
+    return unpack
+
+
+def contents(folder):
+    """Every file under a folder, with its bytes."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,8 @@ from transcripts import Claude, Codex, encode
 import workbench
 from workbench.archive import jobs, upkeep
 from workbench.archive.segments import SegmentWriter, last_job_number
-from workbench.readers import READERS, claude, jsonl
+from workbench.discovery.registry import READERS
+from workbench.readers import jsonl
 from workbench.readers.agents.claude import usage
 from workbench.readers.contract import Position, Root, Source
 
@@ -78,7 +79,7 @@ def test_bad_lines_are_reported_with_file_and_line_and_the_rest_is_read(home, ru
     ]
     doctor = run("doctor", "--json").json
     assert [(problem["path"], problem["line"]) for problem in doctor["problems"]] == [(str(path), n) for n in (4, 5, 8)]
-    assert (doctor["rows"][0]["bad_lines"], doctor["rows"][0]["unknown_records"]) == (3, 1)
+    assert (doctor["readers"][0]["bad_lines"], doctor["readers"][0]["unknown_records"]) == (3, 1)
 
 
 def test_a_line_past_the_limit_is_skipped_by_name(monkeypatch, rows):
@@ -123,9 +124,10 @@ def test_an_odd_value_in_any_field_never_stops_a_file(data, tmp_path_factory):
 
     for layer in ("text", "usage"):
         writer = SegmentWriter(folder, layer, last_job_number(folder, layer))
-        list(READERS[agent].read(path, layer, Position(), writer.rows))
+        source = Source(path, path, 0, 0, "", Root(agent, ""))
+        list(READERS[agent].read(source, Position(), writer.rows))
         inputs = [request.input_tokens for request in writer.rows.requests]
-        writer.attribute_to(Source(path, path, 0, 0, "", Root(agent, "")), 1)
+        writer.attribute_to(source, READERS[agent])
         writer.flush()
     assert 77 in inputs
 
@@ -154,7 +156,7 @@ def test_a_readers_fix_reads_the_sources_again_and_its_rows_win(monkeypatch, row
         right = usage.Request
         faulty.setattr(usage, "Request", lambda *values: right(*values[:6], 999, *values[7:]))
         assert rows("select output_tokens from requests", replies(1)) == [(999,)]
-    monkeypatch.setattr(claude, "VERSION", claude.VERSION + 1)
+    monkeypatch.setattr(READERS["claude"], "version", READERS["claude"].version + 1)
     assert rows("select output_tokens from requests") == [(1,)]
 
 

@@ -36,24 +36,28 @@ def tokens(row):
 def test_real_transcripts_equal_the_reference(name, samples, monkeypatch, run):
     monkeypatch.setenv("HOME", str(samples / name))
     reference = json.loads((SHARED / "samples/transcripts/expected/reference.json").read_text())["homes"][name]
-    expected = {
-        (row["agent"], row["date"], row["model"]): row for row in reference if row["agent"] in ("claude", "codex")
-    }
+    expected = {(row["agent"], row["date"], row["model"]): row for row in reference}
 
     report = run("cost", "--by", "agent,day,model", "--tz", "UTC", "--json").json
 
     actual = {(row["agent"], row["day"], row["model"]): row for row in report["rows"]}
     assert actual.keys() == expected.keys()
+    counted = run(
+        "sql",
+        "select agent, requested_at::date as day, model, count(*) as n from requests group by all",
+        "--tz",
+        "UTC",
+        "--json",
+    )
+    counts = {(row["agent"], row["day"], row["model"]): row["n"] for row in counted.json["rows"]}
     for key, want in expected.items():
         row = actual[key]
         assert tokens(row) == [want["input"], want["output"], want["cache_read"], want["cache_write"]], key
-        assert row["requests"] == want["usage_rows"], key
+        assert counts[key] == want["usage_rows"], key
         if want["cost_usd"] is None:
             assert row["cost"] is None
         else:
-            assert row["cost"]["microdollars"] == pytest.approx(
-                want["cost_usd"] * 1e6, abs=row["requests"] / 2 + 0.01
-            ), key
+            assert row["cost"]["microdollars"] == pytest.approx(want["cost_usd"] * 1e6, abs=counts[key] / 2 + 0.01), key
     assert run("doctor", "--json").json["problems"] == [] or name.endswith("claude-cases")
 
 

@@ -3,4 +3,4 @@ select session_id
 from staging.session_facts
 semi join staging.unbilled_sessions using (session_id)
 anti join staging.session_ends using (session_id)
-where reader = 'agentsview'
+where reader = 'agentsview' and not is_guess

@@ -59,7 +59,7 @@ class Thread(Struct, gc=False):
     branch: str | None = None
     agent_version: str | None = None
     started_at: datetime | None = None
-    is_guess: bool = False  # Its source may have a wrong id for it, so it is listed only if it owns a request.
+    is_guess: bool = False  # It may be empty, or another under a wrong id. It is listed only if it owns something.
 
 
 class Request(Struct, gc=False):

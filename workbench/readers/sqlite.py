@@ -22,8 +22,9 @@ from workbench.sqltext import identifier
 
 ENDINGS = (".db", ".sqlite", ".sqlite3", ".vscdb")
 
-_LOCK_WAIT_SECONDS = 2
+LOCK_WAIT_SECONDS = 2
 _SETTLING_NS = 2 * 10**9
+_CREDENTIALS = "may hold credentials"
 _CREDENTIAL_TABLE = re.compile(
     r"(?i)credential|(^|_)(secrets?|passwords?|api_?keys?|o?auth|cookies)$|^(\w*auth_?|access_|refresh_|api_)?tokens?$"
     r"|^ItemTable$"  # Where Cursor and VS Code keep their logins.
@@ -71,10 +72,16 @@ class Database:
                 self.skipped[name] = str(error)
                 continue
             if _CREDENTIAL_TABLE.search(name) or any(map(_CREDENTIAL_COLUMN.search, columns)):
-                self.skipped[name] = "may hold credentials"
+                self.skipped[name] = _CREDENTIALS
             else:
                 self.tables[name] = columns
         connection.set_authorizer(self._authorize)
+        for view in sorted(self.views & self.tables.keys()):
+            try:
+                connection.execute(f"explain select * from {identifier(view)}")
+            except sqlite3.DatabaseError as error:
+                self.skipped[view] = _CREDENTIALS if "prohibited" in str(error) else str(error)
+                del self.tables[view]
 
     def has(self, signature: dict[str, str]) -> bool:
         """Whether it has these tables, each with at least these columns."""
@@ -173,7 +180,7 @@ def reading(path: str) -> Iterator[Database]:
 @contextmanager
 def _connect(path: str, options: str) -> Iterator[sqlite3.Connection]:
     address = f"{Path(path).absolute().as_uri()}?{options}"
-    with closing(sqlite3.connect(address, _LOCK_WAIT_SECONDS, isolation_level=None, uri=True)) as connection:
+    with closing(sqlite3.connect(address, LOCK_WAIT_SECONDS, isolation_level=None, uri=True)) as connection:
         connection.text_factory = _as_text
         connection.execute("pragma trusted_schema = off")
         connection.execute("begin")

@@ -47,6 +47,7 @@ select
     s.git_branch as branch,
     s.source_version as agent_version,
     s.started_at as started_at,
+    not exists (select 1 from messages where session_id = id_of_session) as is_guess,
     s.display_name as chosen_title,
     s.session_name as title,
     json_array(

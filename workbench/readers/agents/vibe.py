@@ -77,6 +77,7 @@ class Line(Shape):
 class Parser(ConversationParser):
     shape = Line
     session_id: str = ""
+    folder: str = ""
     model: str | None = None
     copy_rank: int = 0
 
@@ -85,7 +86,7 @@ class Parser(ConversationParser):
         for number, line in lines:
             # A fork copies messages under their ids, which are unique only where they are uuids.
             is_unique = len(line.message_id or "") >= 32
-            key = f"vibe:{line.message_id}" if is_unique else f"{self.session_id}:{line.message_id or number}"
+            key = f"vibe:{line.message_id}" if is_unique else f"vibe:{self.folder}:{line.message_id or number}"
             if line.role == "tool":
                 output = "\n".join(block.text or "" for block in blocks_of(line.content))
                 exited = _EXIT_CODE.search(output) if (failed := output.startswith("<tool_error>")) else None
@@ -142,7 +143,7 @@ class Vibe(Reader):
                 _bill(Conversation.begin(rows, session_id, **facts), meta, source)
             return
         rank = CopyRank.ORIGINAL if meta.session_id else CopyRank.UNPLACED
-        parser = Parser(session_id=session_id, model=meta.model_id(), copy_rank=rank)
+        parser = Parser(session_id=session_id, folder=folder.name, model=meta.model_id(), copy_rank=rank)
         talk = parser.conversation(rows, session_id)
         talk.describe(**facts)
         talk.name(meta.title, TitleRank.GENERATED)

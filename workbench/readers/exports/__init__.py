@@ -28,7 +28,7 @@ class Exports(Reader):
             with zipfile.ZipFile(path) as archive:
                 return any(map(LISTING.search, archive.namelist()))
         except (zipfile.BadZipFile, OSError):
-            return False
+            return True  # It may be an export that was cut short, and reading it will say so.
 
     def recognises(self, record: dict[str, Any]) -> bool:
         return "mapping" in record or "chat_messages" in record
