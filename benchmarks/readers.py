@@ -6,6 +6,7 @@ The exit status is 1 if a reader is under a quarter of that one's bytes a second
 """
 
 import argparse
+import os
 import random
 import shutil
 import sys
@@ -21,7 +22,12 @@ from agent_fixtures import all_fixtures
 from agent_fixtures.story import Fixture, Session, Turn
 
 TARGET = 0.25
-CAUSES: dict[str, str] = {}
+_MANY_FILES = "a file for every message and every part of one"
+CAUSES = {
+    "cursor": "no usage, so a report tokenizes the text; and no tool output, so lines are short",
+    "opencode-files": _MANY_FILES,
+    "kilo-files": _MANY_FILES,
+}
 TURNS = 60
 
 
@@ -66,12 +72,10 @@ def megabytes_a_second(fixture: Fixture, home: Path, story: list[Session]) -> tu
     size = sum(path.stat().st_size for path in home.rglob("*") if path.is_file()) / 1e6
     only = ["--store", str(home / "Downloads")] if fixture.reader == "export" else []
     speeds = []
+    os.sync()  # Or the first segment would wait for the input to reach the disk.
     for name in ("cost", "sync"):
-        seconds = []
-        for _ in range(2):
-            shutil.rmtree(home / "workbench", ignore_errors=True)
-            seconds.append(Command(["taskset", "--cpu-list", "0", WORKBENCH, name, *only], home).seconds())
-        speeds.append(size / min(seconds))
+        shutil.rmtree(home / "workbench", ignore_errors=True)
+        speeds.append(size / Command(["taskset", "--cpu-list", "0", WORKBENCH, name, *only], home).seconds())
     shutil.rmtree(home)
     return size, speeds[0], speeds[1]
 

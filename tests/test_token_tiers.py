@@ -14,6 +14,7 @@ from stories import story, write
 from transcripts import Claude
 
 import workbench
+from workbench.archive import sync
 from workbench.cost import tokens
 from workbench.tables import unlogged
 
@@ -104,7 +105,8 @@ def test_usage_that_arrives_later_replaces_the_measure(home, rows):
     assert rows("select (select count(*) from message_tokens), (select count(*) from messages)") == [(0, 6)]
 
 
-def test_a_result_that_agentsview_did_not_keep_is_estimated_and_the_group_is_mixed(home, run):
+def test_a_result_that_agentsview_did_not_keep_is_estimated_and_the_group_is_mixed(home, run, monkeypatch):
+    monkeypatch.setattr(sync, "_MAX_REPORT_TEXT_BYTES", 100)
     with closing(sqlite3.connect(write("agentsview", home, story(turns=2)))) as database:
         database.executescript(f"""
             alter table tool_calls add result_content_length;

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from workbench import magic
 from workbench.archive.catalog import Catalog
-from workbench.archive.sync import Progress, SyncReport, count_expiring, sync_layer
+from workbench.archive.sync import Progress, SyncReport, sync_for_report, sync_layer
 from workbench.config import Config, load_config, workbench_home
 from workbench.cost.prices import PriceBook
 from workbench.cost.report import cost_sql, parse_dimensions, with_selection
@@ -133,11 +133,10 @@ class History:
         )
         report = SyncReport(len(sources), problems=[f"{path}: {cause}" for path, cause in discovery.failures.items()])
         sync_layer(self.catalog, "usage", sources, report, progress)
-        # Where no usage is logged, the text is all that a cost report has to go on.
-        if wanted := sources if text else [one for one in sources if not READERS[one.root.reader].logs_usage]:
-            sync_layer(self.catalog, "text", wanted, report, progress)
-        if not text:
-            report.expiring_files = count_expiring(self.catalog, sources)
+        if text:
+            sync_layer(self.catalog, "text", sources, report, progress)
+        else:
+            sync_for_report(self.catalog, sources, report, progress)
         return report
 
     def sql(self, query: str) -> "pl.DataFrame":

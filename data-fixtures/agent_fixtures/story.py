@@ -124,4 +124,4 @@ def store(path: Path, schema: str) -> Iterator[Callable[..., None]]:
 
 def row_id(session: str, index: int) -> int:
     """For a store whose rows are numbered: the same for the same row, and in order within a session."""
-    return crc32(session.encode()) * 10**6 + index
+    return crc32(session.encode()) * 10**5 + index

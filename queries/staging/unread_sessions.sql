@@ -1,6 +1,6 @@
--- One row per session from agentsview that has no logged usage, and whose text has not been archived.
+-- One row per session from a store that has no logged usage, and whose text has not been archived.
 select session_id
 from staging.session_facts
 semi join staging.unbilled_sessions using (session_id)
 anti join staging.session_ends using (session_id)
-where reader = 'agentsview' and not is_guess
+where source_rank > 0 and not is_guess

@@ -19,6 +19,7 @@ _MAX_WORKERS = 6  # More would pass 600 MB between them.
 _BYTES_PER_WORKER = 16 * 2**20  # Less than this is read sooner than a process starts.
 _MAX_JOB_BYTES = 128 * 2**20
 _MIN_JOB_BYTES = 8 * 2**20
+_MAX_REPORT_TEXT_BYTES = 32 * 2**20
 _WARNING_DAYS = 10
 
 
@@ -46,6 +47,7 @@ class SyncReport:
     files_read: set[str] = field(default_factory=set)
     problems: list[str] = field(default_factory=list)
     failed_files: set[str] = field(default_factory=set)
+    has_unread_text: bool = False  # In a large source, some of whose sessions may have no usage.
     expiring_files: int = 0  # Their text is not archived, and their agent will soon delete them.
 
 
@@ -81,7 +83,17 @@ def _read_changed(
         upkeep.tidy(catalog, layer)
 
 
-def count_expiring(catalog: Catalog, sources: list[Source]) -> int:
+def sync_for_report(catalog: Catalog, sources: list[Source], report: SyncReport, progress: Progress) -> None:
+    """Where no usage is logged, text is all that a cost report has to go on. It waits only for a small source's."""
+    needed = [source for source in sources if not READERS[source.root.reader].logs_usage]
+    if small := [source for source in needed if source.size <= _MAX_REPORT_TEXT_BYTES]:
+        sync_layer(catalog, "text", small, report, progress)
+    if large := [source for source in needed if source.size > _MAX_REPORT_TEXT_BYTES]:
+        report.has_unread_text = bool(_changed(catalog.stamps("text"), large))
+    report.expiring_files = _count_expiring(catalog, sources)
+
+
+def _count_expiring(catalog: Catalog, sources: list[Source]) -> int:
     """How many files hold text that is not archived, and that their agent will soon delete."""
     now = time.time()
     at_risk_before = {

@@ -25,7 +25,7 @@ def cost(options: Namespace) -> None:
     Selection.parse("UTC", options.since, options.until, options.range)  # Refuse a mistake before a long sync.
     history = open_history(options)
     report = sync_aloud(history, text=False)
-    figures = figures_of(history, by, options)
+    figures = figures_of(history, by, options, report.has_unread_text)
     if not (figures.totals["requests"] or report.files_found or history.scope.is_disposable):
         warn(f"{nothing_found()} `workbench cost --demo` shows an example.")
     if count := figures.unread_sessions:

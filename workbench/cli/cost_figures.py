@@ -14,7 +14,6 @@ from workbench.cost.report import cost_sql, price_sources_sql, unpriced_sql
 from workbench.cost.selection import FILTERS, Selection
 from workbench.history import History
 from workbench.sqltext import query_rules
-from workbench.stores import agentsview
 
 Row = dict[str, Any]
 
@@ -30,24 +29,23 @@ class Figures(NamedTuple):
     unread_sessions: int  # They have no usage, and their text is in a store that is too large to read for a report.
 
 
-def figures_of(history: History, by: list[str], options: Namespace) -> Figures:
+def figures_of(history: History, by: list[str], options: Namespace, has_unread_text: bool) -> Figures:
     asked = [getattr(options, name) for name in ("since", "until", "range", "format", *FILTERS)]
     # Every zone's day starts on a quarter-hour.
     clock = os.environ.get("TZ"), os.path.realpath("/etc/localtime"), time.tzname, options.range and time.time() // 900
     rules = __version__, query_rules(), history.price_book.key, history.config, history.scope
     cache = Cache(history.catalog.folder / "cache", "cost", ".pickle")
-    key = fingerprint(history.catalog.segments(), rules, clock, by, asked)
+    key = fingerprint(history.catalog.segments(), rules, clock, by, asked, has_unread_text)
     with suppress(OSError, EOFError, pickle.UnpicklingError):
         return Figures(*pickle.loads(cache.path(key).read_bytes()))
-    figures = _computed(history, by, options)
+    figures = _computed(history, by, options, has_unread_text)
     with cache.writing(key) as draft:
         draft.write_bytes(pickle.dumps(tuple(figures)))
     return figures
 
 
-def _computed(history: History, by: list[str], options: Namespace) -> Figures:
-    has_store = any(root.reader == agentsview.KIND.name and os.path.exists(root.path) for root in history.scope.roots)
-    unread = history.database.count("staging.unread_sessions") if has_store else 0
+def _computed(history: History, by: list[str], options: Namespace, has_unread_text: bool) -> Figures:
+    unread = history.database.count("staging.unread_sessions") if has_unread_text else 0
     if unread and history.scope.is_disposable:
         unread, _ = 0, history.sync()
     filters = {name: getattr(options, name) for name in FILTERS}

@@ -68,7 +68,7 @@ class Reader:
     endings: tuple[str, ...] = (".jsonl",)
     companions: tuple[str, ...] = ()  # Files beside a source that are read with it.
     keeps_days: int | None = None  # After this many days the agent deletes a transcript.
-    logs_usage = True  # If its sessions often have none, a cost report reads their text too.
+    logs_usage = True  # If some of its sessions have none, a cost report needs their text.
     holds_sessions = True
 
     def default_roots(self, home: Path, variable: Variables) -> list[Path]:

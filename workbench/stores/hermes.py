@@ -32,7 +32,6 @@ class _HermesStore(Store):
 class State(_HermesStore):
     name = "hermes"
     rank = SourceRank.HERMES_STATE
-    logs_usage = False
     patterns = ("state.db", "profiles/*/state.db")
     signatures = ({"sessions": "id source started_at input_tokens", "messages": "id session_id role tool_calls"},)
 
@@ -65,7 +64,6 @@ class Lcm(_HermesStore):
     patterns = ("lcm.db", "profiles/*/lcm.db")
     signatures = ({"messages": "store_id session_id role content", "summary_nodes": "node_id summary"},)
     tables = ("summaries",)
-    logs_usage = False
 
     def default_roots(self, home: Path, variable: Variables) -> list[Path]:
         moved = variable("LCM_DATABASE_PATH")

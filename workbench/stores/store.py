@@ -112,6 +112,7 @@ class Lists(Shape):
 
 class Store(DatabaseReader):
     has_calls = False
+    logs_usage = False
 
     def query(self, database: Database, name: str) -> str | None:
         return database.fitted(query_file(f"stores/{self.name}/{name}"))

@@ -93,7 +93,6 @@ class Sessions(_TracedecayStore):
         {"savings_ledger": "ts"},
     )
     tables = ("savings", "savings_counters", "summaries")
-    logs_usage = False
 
     def default_roots(self, home: Path, variable: Variables) -> list[Path]:
         moved = [global_database(home, variable)] if setting(variable, "GLOBAL_DB") else []

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -273,21 +274,29 @@ class Files(Reader):
     def read(self, source: Source, position: Position, rows: Rows) -> Iterator[int]:
         path = Path(source.path)
 
-        def objects(folder: str, key: str) -> list[tuple[str, bytes]]:
-            files = sorted((path.parents[2] / folder / key).glob("*.json"))
-            return [(file.stem, file.read_bytes()) for file in files]
-
+        storage = str(path.parents[2])
         with rewritten(position, rows):
             session = read_document(path, Session)
             session.id, session.created = path.stem, (session.time or Times()).created
             messages = []
-            for key, text in objects("message", path.stem):
+            for key, text in _objects(storage, "message", path.stem):
                 message = decoded_one(text, Message, position)
                 message.id = key
-                parts = objects("part", key) if rows.layer == "text" else []
+                parts = _objects(storage, "part", key) if rows.layer == "text" else []
                 messages.append((message, [decoded_one(text, Part, position) for _, text in parts]))
             _take_session(rows, self._agent, session, messages, lambda _: True, revision=0)
         yield source.size
+
+
+def _objects(*names: str) -> list[tuple[str, bytes]]:
+    """The id and text of each object in a folder. There are very many, and pathlib would take half of the time."""
+    folder, objects = os.path.join(*names), []
+    with suppress(FileNotFoundError):
+        for name in sorted(os.listdir(folder)):
+            if name.endswith(".json"):
+                with open(os.path.join(folder, name), "rb", buffering=0) as file:
+                    objects.append((name.removesuffix(".json"), file.read()))
+    return objects
 
 
 READERS = [Store("opencode"), Files("opencode"), Store("kilo"), Files("kilo")]
