@@ -176,7 +176,7 @@ def test_titles_come_from_the_database_then_the_index_then_the_prompt(home, rows
 
 
 def test_a_real_subagent_does_not_repeat_its_parents_text(samples, monkeypatch, rows):
-    monkeypatch.setenv("HOME", str(samples / "home/extra/current"))
+    monkeypatch.setenv("CODEX_HOME", str(samples / "home/extra/current/.codex"))
     in_child = "semi join (from sessions where parent_session_id is not null) using (session_id)"
 
     assert rows(f"select text from messages {in_child} where role = 'assistant'") == [("Mock answer 8.",)]

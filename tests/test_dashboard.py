@@ -10,8 +10,10 @@ from urllib.parse import quote, urlsplit
 import psutil
 import pytest
 import websocket
+from agent_fixtures.story import store
 from browsing import TOKEN, bars, browser_page, panel, serving, total, visit
 from playwright.sync_api import expect
+from stories import story, write
 from transcripts import Claude, Codex
 
 HOSTILE = '</script><img src="http://outside.example/x" onerror="throw 1">'
@@ -53,14 +55,13 @@ def test_the_cost_page_follows_its_filters_and_keeps_them_in_the_url(server, pag
     visit(page, server, "")
     expect(total(page)).to_have_text("$16.25")
     expect(bars(page, "Spend over time")).to_have_count(3)
-    expect(panel(page, "Unpriced models")).to_contain_text(HOSTILE)
     assert "token" not in page.url
 
     panel(page, "Spend over time").get_by_role("button", name="Agent").click()
     expect(page.locator(".wb-legend")).to_have_text("claude codex")
     panel(page, "Projects").get_by_role("button", name="=shop's").press("Enter")
     expect(total(page)).to_have_text("$10.00")
-    expect(panel(page, "Sessions").locator("tbody th")).to_have_text([HOSTILE])
+    expect(panel(page, "Sessions").locator(".wb-link")).to_have_text([HOSTILE])
 
     page.reload()
     expect(total(page)).to_have_text("$10.00")
@@ -70,10 +71,56 @@ def test_the_cost_page_follows_its_filters_and_keeps_them_in_the_url(server, pag
     expect(total(page)).to_have_text("$1.25")
 
 
+def test_sessions_expand_by_model_and_the_pricing_tab_is_built_when_opened(server, page):
+    visit(page, server, "cost")
+    row = panel(page, "Sessions").locator("tbody").first
+    expect(row.locator(".wb-badge").first).to_have_text("actual")
+    expect(row.locator(".wb-detail").first).to_be_hidden()
+    row.get_by_role("button", name="By model").press("Enter")
+    expect(row.locator(".wb-detail:visible")).to_contain_text(["claude-opus-4-8", HOSTILE])
+    expect(row.locator(".wb-detail td:last-child")).to_have_text(["$10.00", "unpriced"])
+    expect(panel(page, "Rates")).to_have_count(0)
+
+    page.get_by_role("button", name="Models and pricing").click()
+    expect(panel(page, "Unpriced models")).to_contain_text(HOSTILE)
+    expect(panel(page, "Rates").get_by_role("row", name="gpt-5")).to_contain_text("$0.125")
+    expect(panel(page, "Sessions")).to_have_count(0)
+    page.reload()
+    expect(panel(page, "Tokens by model")).to_be_visible()
+    page.get_by_role("button", name="Overview").click()
+    expect(bars(page, "Spend over time")).to_have_count(3)
+
+
+def test_the_savings_page_follows_its_ledger_and_text_without_usage_is_a_lower_bound(tmp_path, page):
+    ledger = write("tracedecay", tmp_path / "home")
+    write("cursor-editor", tmp_path / "home", story("s2"))
+
+    def record(number, tool, before, after):
+        with store(ledger, "") as put:
+            put("savings_ledger", number, 1782900000, "/code/app", tool, before, after)
+
+    record(1, HOSTILE, 900, 100)
+    record(2, "status", 0, 500)
+    with serving(tmp_path, "dashboard", "--port", "0", TOKENSAVE_DISABLE_GLOBAL_DB="1") as server:
+        visit(page, server, "savings")
+        expect(total(page)).to_have_text("800")
+        expect(page.locator(".wb-badge")).to_have_text("Recording is off")
+        record(3, "search", 150, 50)
+        expect(total(page)).to_have_text("900")
+        panel(page, "Tools").get_by_role("button", name=HOSTILE).click()
+        expect(total(page)).to_have_text("800")
+
+        visit(page, server, "cost?agent=cursor")
+        expect(total(page)).to_have_text("$0.00")
+        expect(panel(page, "Not logged").locator(".wb-badge")).to_have_text("tokenized ≈")
+        expect(panel(page, "Sessions").locator("td:last-child").first).to_have_text("not logged")
+        page.goto("about:blank")
+
+
 def test_a_bar_leads_to_its_sessions_and_a_period_is_set_against_the_one_before(server, page):
     visit(page, server, "cost")
     bars(page, "Spend over time").last.click()
-    expect(panel(page, "Sessions").locator("tbody th")).to_have_text(["Tune the index"])
+    expect(panel(page, "Sessions").locator(".wb-link")).to_have_text(["Tune the index"])
 
     page.get_by_role("button", name="Clear").click()
     expect(page.locator(".wb-figures > div").first).to_have_text("Cost $11.25 ↑ 125% from $5.00")
@@ -208,9 +255,9 @@ def test_the_bare_command_opens_the_browser_on_the_history_or_else_the_demo(has_
             assert time.monotonic() < deadline
             time.sleep(0.1)
         page.goto(link.read_text())
-        # The reference has $36.0385 for Claude Code and $4.8073 for Codex.
+        # The sum of all the agents in the reference.
         expect(total(page) if has_history else page.locator(".wb-banner")).to_contain_text(
-            "$40.85" if has_history else "demo"
+            "$72.84" if has_history else "demo"
         )
         expect(bars(page, "Spend over time").first).to_be_attached()
         assert fetch(server, f"/?{urlsplit(link.read_text()).query}")[0] == 302

@@ -146,7 +146,8 @@ def test_transcript_text_stays_text_in_a_terminal_and_a_spreadsheet(home, run):
 def test_an_empty_home_says_where_it_looked(home, run):
     ran = run("cost", "--json")
     assert (ran.json["rows"], ran.json["totals"]["requests"]) == ([], 0)
-    assert str(home / ".codex") in ran.err
+    assert f"No agent's history was found under {home}" in ran.err
+    assert "~/.codex, " in run("doctor").out
 
 
 def test_sql_reads_standard_input(week, run, monkeypatch):
@@ -168,12 +169,24 @@ def test_a_repeat_report_imports_nothing_heavy_and_no_report_uses_the_network(we
     assert imported == ["['genai_prices']", "[]"]
 
 
-def test_the_demo_is_three_months_of_both_agents_and_leaves_no_archive(tmp_path):
+DEMO_TABLES = (
+    "requests",
+    "message_tokens",
+    "messages",
+    "tool_calls",
+    "file_edits",
+    "savings",
+    "savings_counters",
+    "stores",
+)
+
+
+def test_the_demo_is_three_months_of_work_and_leaves_no_archive(tmp_path):
     history = workbench.open(demo=True)
     assert history.cost(by="agent")["agent"].sort().to_list() == ["claude", "codex"]
     days = history.cost(tz="UTC")["day"]
     assert 85 <= (days.max() - days.min()).days <= 91
-    assert all(history.sql(f"select count(*) from {table}").item() for table in PUBLIC_TABLES)
+    assert all(history.sql(f"select count(*) from {table}").item() for table in DEMO_TABLES)
     assert not (tmp_path / "workbench").exists()
 
 

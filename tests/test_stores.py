@@ -23,7 +23,8 @@ database = sqlite3.connect(sys.argv[1], isolation_level=None, timeout=60)
 usage = '{"input_tokens": 1}'
 for turn in range(int(sys.argv[2])):
     database.execute("begin immediate")
-    database.execute("insert into messages values (null, 'goose:s1', ?, 'assistant', 'Hi', '', '', 'm', ?)", (100 + turn, usage))
+    row = 100 + turn, usage
+    database.execute("insert into messages values (null, 'goose:s1', ?, 'assistant', 'Hi', '', '', 'm', ?)", row)
     database.execute("update debits set amount = amount + 1 where rowid = 1")
     database.execute("update credits set amount = amount - 1 where rowid = 20000")
     database.execute("commit")
@@ -214,7 +215,8 @@ insert into users values ('a', 'never-read');
 create view everyone as select name, password_hash as h from users;
 create virtual table words using fts5(text);
 pragma writable_schema = on;
-insert into sqlite_master values ('table', 'vectors', 'vectors', 0, 'CREATE VIRTUAL TABLE vectors USING vec0(v float[4])');
+insert into sqlite_master
+values ('table', 'vectors', 'vectors', 0, 'CREATE VIRTUAL TABLE vectors USING vec0(v float[4])');
 """
 
 
@@ -280,10 +282,7 @@ def test_two_stores_never_share_a_name(tmp_path):
 def test_projects_that_tracedecay_lists_are_found_from_anywhere(home, tmp_path):
     (folder := tmp_path / "code/kiosk/.tokensave").mkdir(parents=True)
     write("tracedecay", home).rename(folder / "sessions.db")
-    execute(
-        home / ".tracedecay/global.db",
-        f"create table projects (path, tokens_saved); insert into projects values ('{folder.parent}', 1)",
-    )
+    execute(home / ".tracedecay/global.db", f"create table projects as select '{folder.parent}' path, 1 tokens_saved")
 
     assert rows(workbench.open(), "select store, (select count(*) from requests) from stores order by 1") == [
         ("tracedecay_global", 3),
@@ -349,7 +348,8 @@ def test_a_trashed_session_is_left_out_and_an_odd_value_spoils_only_itself(home,
         path,
         """
         update sessions set deleted_at = '2026-07-02' where id = 'goose:gone';
-        update messages set token_usage = '{"input_tokens": "many", "output_tokens": 10}', content = x'ff' where ordinal = 1;
+        update messages set token_usage = '{"input_tokens": "many", "output_tokens": 10}', content = x'ff'
+        where ordinal = 1;
         """,
     )
 

@@ -167,7 +167,7 @@ def test_an_imported_list_prices_only_what_nothing_else_does(home, tmp_path, run
     assert run("prices", "import", write_json(tmp_path / "models.json", OPENROUTER), "--json").json["models"] == 5
 
     assert rows(query) == [
-        ("Tern-1-high", Decimal("0.0055"), "OpenRouter list"),  # 1,000 × $2, 100 × $10, 1,000 × $0.50, 1,000 × $2
+        ("Tern-1-high", Decimal("0.0055"), "OpenRouter list"),  # At $2, $10, $0.50 and $2.
         ("claude-opus-4-8", Decimal("0.01425"), "genai-prices 0."),
         ("disputed", None, None),
         ("free", 0, "OpenRouter list"),

@@ -23,7 +23,8 @@ insert into ItemTable values ('cursorAuth/accessToken', 'never-read');
 def write_transcript(home: Path, session: Session) -> Path:
     lines: list[Record] = []
     for turn in session.turns:
-        prompt = f"<timestamp>{turn.at:%A, %b %d, %Y, %I:%M %p} (UTC)</timestamp>\n<user_query>\n{turn.prompt}\n</user_query>"
+        sent = f"<timestamp>{turn.at:%A, %b %d, %Y, %I:%M %p} (UTC)</timestamp>"
+        prompt = f"{sent}\n<user_query>\n{turn.prompt}\n</user_query>"
         reply = [
             {"type": "text", "text": f"{turn.reply}\n\n[REDACTED]"},
             {"type": "tool_use", "name": "StrReplace", "input": turn.edit},

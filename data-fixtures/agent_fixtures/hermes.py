@@ -10,11 +10,15 @@ create table sessions (
     id text primary key, source, model, cwd, started_at, input_tokens, output_tokens, cache_read_tokens,
     cache_write_tokens, api_call_count
 );
-create table messages (id integer primary key, session_id, role, content, tool_call_id, tool_calls, timestamp, reasoning);
+create table messages (
+    id integer primary key, session_id, role, content, tool_call_id, tool_calls, timestamp, reasoning
+);
 create index by_session on messages (session_id);
 """
 LCM_SCHEMA = """
-create table messages (store_id integer primary key, session_id, role, content, tool_call_id, tool_calls, timestamp, pinned);
+create table messages (
+    store_id integer primary key, session_id, role, content, tool_call_id, tool_calls, timestamp, pinned
+);
 create table summary_nodes (node_id, session_id, depth, summary, created_at);
 create index by_session on messages (session_id);
 """

@@ -7,7 +7,8 @@ from agent_fixtures.story import CWD, MODEL, Fixture, Session, store
 SCHEMA = """
 create table sessions (provider, session_id, project_path, started_at, primary key (provider, session_id));
 create table session_messages (
-    provider, message_id, session_id, role, timestamp, ordinal, text, model, metadata_json, primary key (provider, message_id)
+    provider, message_id, session_id, role, timestamp, ordinal, text, model, metadata_json,
+    primary key (provider, message_id)
 );
 create index by_session on session_messages (provider, session_id, ordinal);
 create table savings_ledger (id integer primary key, ts, project_path, tool_name, before_tokens, after_tokens);

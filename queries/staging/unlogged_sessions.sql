@@ -9,8 +9,11 @@ candidates as (
     where kind = 'reply' and request_id is null and coalesce(is_unlogged, unbilled.session_id is not null)
 ),
 
+-- A later sighting in another session may take a message away from this one.
 written as (
-    select session_id, row_id from archived.parts
+    select own.session_id, parts.row_id
+    from (select distinct session_id, message_id from archived.parts semi join candidates using (session_id)) as own
+    join archived.parts using (message_id)
     union all
     select session_id, row_id from archived.results
 )

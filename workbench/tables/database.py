@@ -10,6 +10,7 @@ from workbench.caches import fingerprint
 from workbench.cost.prices import PriceBook
 from workbench.files import unique_name
 from workbench.readers.contract import Root
+from workbench.readers.records import RECORD_TYPES
 from workbench.sqltext import identifier, literal, rows_as_sql
 from workbench.stores.inventory import RESERVED_NAMES, STORE_COLUMNS
 from workbench.stores.snapshots import MAPPED
@@ -20,6 +21,7 @@ from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES
 
 _SCHEMAS = ("archived", "given", "staging", "stored", "working")
+_ARCHIVED = tuple(f"archived.{table}" for table in RECORD_TYPES)
 _CATALOG_VIEW = re.compile(r"\b(information_schema|pg_catalog|duckdb_(tables|views|columns)|sqlite_master|pragma)\b")
 _QUALIFIED = re.compile(r'\b(?:from|join|describe|summarize|copy)\s+"?(\w+)"?\s*\.\s*(?:"([^"]+)"|(\w+))')
 
@@ -74,7 +76,7 @@ class Database:
         self._refresh()
         names = self._tables_in(query)
         self._attach(names - self._attached)
-        self._tables.define(table for table in PUBLIC_TABLES if table in names)
+        self._tables.define(table for table in (*PUBLIC_TABLES, *_ARCHIVED) if table in names)
 
     def count(self, table: str, condition: str = "true") -> int:
         """The rows of any table, also one of those behind the public ones."""

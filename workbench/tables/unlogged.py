@@ -60,11 +60,7 @@ def define_message_sizes(tables: "Definitions", cache: Cache) -> None:
                 write_stream(
                     draft, _COLUMNS, _measured(tables.connection.execute(tables.query_of("staging.unlogged_texts")))
                 )
-            # A message may have moved here from the fork that was read first.
-            tables.connection.execute(f"""
-                delete from {NAME} where message_id in (select message_id from {read_parquet([draft])});
-                insert into {NAME} from {read_parquet([draft])};
-            """)
+            tables.connection.execute(f"insert into {NAME} from {read_parquet([draft])}")
         tables.save(NAME, draft)
 
 
