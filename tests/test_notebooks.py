@@ -122,8 +122,9 @@ def test_an_upgrade_never_overwrites_the_users_copies(tmp_path, monkeypatch):
     (folder / "explore.ipynb").unlink()
     (newer := tmp_path / "newer.ipynb").write_text("newer")
     monkeypatch.setattr(notebook_files, "shipped_notebook", lambda _: newer)
+    kept = [name for name in notebook_files.PAGES if name != "explore"]
 
-    assert (outdated, notebook_files.own_copies()[1]) == ([], ["cost.ipynb"])
+    assert (outdated, notebook_files.own_copies()[1]) == ([], [f"{name}.ipynb" for name in kept])
     assert [(folder / name).read_text() for name in ("cost.ipynb", "explore.ipynb")] == ["mine", "newer"]
 
 

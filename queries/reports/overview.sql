@@ -3,11 +3,11 @@ with
 
 firsts as (
     select agent, account, model, project, branch, min(day) as first_day, max(day) as last_day,
-        sum(cost_usd) as cost_usd
+        max(day) filter (is_logged) as last_logged_day, sum(cost_usd) as cost_usd
     from (
-        select agent, account, model, project, branch, day, cost_usd from selected
+        select agent, account, model, project, branch, day, cost_usd, true as is_logged from selected
         union all
-        select agent, account, model, project, branch, day, null from unlogged
+        select agent, account, model, project, branch, day, null, false from unlogged
     )
     group by agent, account, model, project, branch
 )
@@ -15,6 +15,7 @@ firsts as (
 select
     min(first_day) as first_day,
     max(last_day) as last_day,
+    coalesce(max(last_logged_day), max(last_day)) as last_main_day,
     count(*) > 0 as has_rows,
     sum(cost_usd) as total_usd,
     list(agent order by first_day, agent) filter (agent is not null) as agents,

@@ -10,6 +10,7 @@ firsts as (
 select
     min(first_day) as first_day,
     max(last_day) as last_day,
+    max(last_day) as last_main_day,
     count(*) > 0 as has_rows,
     sum(saved_usd) as total_usd,
     list(project order by first_day, project) filter (project is not null) as projects,

@@ -183,7 +183,7 @@ class FilteredPage(Page):
             self._rows_key, self._whole = rows_key, overview.row(0, named=True)
         if not (settings["period"] or settings["since"] or settings["until"]):
             recent = Selection.parse(zone, range="30d", now=self._now)
-            last_day = self._whole["last_day"]
+            last_day = self._whole["last_main_day"]
             settings["period"] = "30d" if last_day and recent.since <= last_day <= recent.until else "all"
         selection = Selection.parse(
             zone, settings["since"], settings["until"], settings["period"], self._now, filters, self.TABLE
