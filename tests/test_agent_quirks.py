@@ -1,6 +1,8 @@
 """The traps of each agent's format. The expected figures are worked out by hand from the story."""
 
 import json
+import os
+import shutil
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
@@ -219,7 +221,9 @@ def test_cursors_transcript_and_its_editors_copy_are_one_session(home, rows):
     write("cursor", home)
     write("cursor-editor", home)
 
-    assert rows("select source, project, (select count(*) from messages) from sessions") == [("cursor", "code-app", 6)]
+    assert rows("select source, project, (select count(*) from messages) from sessions") == [
+        ("cursor-editor", "app", 6)
+    ]
 
 
 def test_cursors_project_is_found_on_disk_and_its_plain_transcripts_are_read(home, tmp_path, rows):
@@ -283,3 +287,58 @@ def test_a_rewritten_file_is_not_archived_whole_at_every_change(home):
         history.sync()
 
     assert history.database.count("archived.parts") == 2 + 24  # The first reading's two are repeated once.
+
+
+def test_a_copy_of_kilos_store_or_tasks_counts_once_under_any_name(home, tmp_path, run, rows):
+    shutil.copy(write("kilo", home), tmp_path / "backup.db")
+    shutil.copytree(write("kilo-tasks", home, story("s2")).parent, tmp_path / "backup/s2")
+    assert rows("select sum(input_tokens) from requests") == [(1200,)]
+
+    assert run("import", tmp_path / "backup.db").status == 0
+    assert run("import", tmp_path / "backup", "--json").json["agents"] == ["kilo"]
+
+    assert rows("select sum(input_tokens), (select count(*) from messages) from requests") == [(1200, 12)]
+
+
+def test_opencodes_files_are_followed_in_place_and_a_fork_outlives_its_original(home, rows):
+    session = story(turns=1)
+    storage = opencode.write_files(home, session, agent="opencode").parents[2]
+    message = storage / "message/s1/msg_s1t1b.json"
+    whole = message.read_bytes()
+    write_json(message, json.loads(whole) | {"tokens": {}})
+    write_json(storage / "session/app/s1.json", {"time": {"created": session.turns[0].ms + 5000}})
+    assert rows("select (select count(*) from requests), count(*) from messages") == [(0, 2)]
+
+    message.write_bytes(whole)
+    assert rows(TOKENS) == [(100, 10, 1000, 40)]
+
+
+def test_only_the_newest_copy_of_a_cline_task_counts_and_its_output_is_whole(home, run, rows):
+    old = write("cline-tasks", home)
+    kept = json.loads(old.read_text())[:6]
+    more = kept[-1] | {"ts": kept[-1]["ts"] + 1, "text": "FAILED"}
+    removed = {"tokensIn": 500, "tokensOut": 50, "cacheReads": 5000, "cacheWrites": 200}
+    removal = {"ts": kept[-1]["ts"] + 10**6, "say": "deleted_api_reqs", "text": json.dumps(removed)}
+    os.utime(old, (0, 0))
+    write_json(home / ".cline/data/tasks/s1/ui_messages.json", [*kept, more, removal])
+
+    assert rows("select output from tool_calls") == [("Result 1\nFAILED",)]
+    run("import", old)
+    assert rows(TOKENS) == WHOLE_STORY
+
+
+def test_roo_keeps_the_model_that_it_knew_before_a_condensing(home, rows):
+    history = write("roo", home).with_name("api_conversation_history.json")
+    assert rows("select distinct model from requests") == [(MODEL,)]
+
+    write_json(history, ["<model>claude-haiku-4-5</model>"])
+    assert rows("select distinct model from requests") == [(MODEL,)]
+
+
+def test_a_rewritten_cursor_transcript_overwrites_nothing(home, rows):
+    write("cursor", home, story(turns=2))
+    rows("from messages")
+    (session := story(turns=1)).turns[0].prompt = "Another"
+    write("cursor", home, session)
+
+    assert rows("select count(*), count(*) filter (text like 'Prompt%') from messages") == [(5, 2)]

@@ -111,7 +111,7 @@ def test_the_savings_page_follows_its_ledger_and_text_without_usage_is_a_lower_b
         expect(total(page)).to_have_text("800")
 
         visit(page, server, "cost?agent=cursor")
-        expect(total(page)).to_have_text("$0.00")
+        expect(total(page)).to_have_text("–")
         expect(panel(page, "Not logged").locator(".wb-badge")).to_have_text("tokenized ≈")
         expect(panel(page, "Sessions").locator("td:last-child").first).to_have_text("not logged")
         page.goto("about:blank")

@@ -62,7 +62,7 @@ def test_a_chatgpt_export_with_branches_hidden_messages_and_images(export, run, 
         }
     )
 
-    assert run("import", path).out == f"Imported {path}: 2 sessions, 2 of them new.\n"
+    assert run("import", path).out == f"Imported {path}: 2 sessions of chatgpt, 2 of them new.\n"
     path.unlink()
 
     assert rows("select title, is_second_hand from sessions where session_id = 'chatgpt:s1'") == [("Fares", False)]
@@ -219,3 +219,16 @@ def test_the_documented_plugin_adds_a_reader_and_a_broken_one_stops_nothing(home
     assert ran.stdout.splitlines()[1] == "tern,Fix the fares,1"
     assert ran.stdout.splitlines()[2].startswith("claude,")
     assert "missing:Reader: cannot be loaded" in ran.stderr
+
+
+def test_a_regenerated_answer_replaces_the_one_in_an_earlier_export(export, run, rows):
+    old, new = chatgpt(story(turns=1)), chatgpt(story(turns=1))
+    again = {"author": {"role": "assistant"}, "content": {"parts": ["Better"]}}
+    new["mapping"]["again"] = {"parent": "s1t1-3", "message": again}
+    new |= {"current_node": "again", "update_time": old["update_time"] + 60}
+
+    for name, chat in [("old.zip", old), ("new.zip", new)]:
+        run("import", export({"conversations.json": [chat]}, name))
+
+    assert rows("select text from messages where role = 'assistant'") == [("Better",)]
+    assert run("cost").err == ""

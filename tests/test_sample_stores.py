@@ -267,3 +267,29 @@ def test_opencodes_logins_are_never_read(samples, run):
 
     assert found["skipped"].keys() == {"account", "control_account", "credential", "session_share"}
     assert found["row_counts"]["message"] == 17
+
+
+def test_an_upgrade_of_hermes_moves_its_totals_and_doubles_nothing(sample_store, home, tmp_path):
+    path = sample_store("hermes", home / ".hermes") / "state.db"
+    upgraded = path.read_bytes()
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("drop table session_model_usage")
+    old = shutil.copy(path, tmp_path / "old.db")
+    total = "select sum(input_tokens) from requests"
+    assert rows(workbench.open(), total) == [(112_329,)]
+
+    path.write_bytes(upgraded)
+    assert rows(workbench.open(), total) == [(112_329,)]
+    (history := workbench.open()).import_path(old)
+    assert rows(history, total) == [(112_329,)]
+
+
+def test_a_resync_that_renumbers_agentsviews_messages_doubles_nothing(agentsview):
+    history = workbench.open(stores=[agentsview])
+    before = rows(history, TOTALS), count(history, "messages"), count(history, "tool_calls")
+    with closing(sqlite3.connect(agentsview)) as database, database:
+        database.execute("update messages set ordinal = ordinal + 10000")
+        database.execute("update sessions set data_version = 144")
+
+    assert history.sync().files_read
+    assert (rows(history, TOTALS), count(history, "messages"), count(history, "tool_calls")) == before

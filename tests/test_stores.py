@@ -378,3 +378,40 @@ def test_doctor_lists_stores_and_second_hand_sessions(home, run):
     assert "agentsview agentsview – 10 ~/.agentsview/sessions.db" in text
     assert "opencode: skipped account (may hold credentials)." in text
     assert "Known only second-hand: 1 from agentsview. goose:s1 Prompt 1" in text
+
+
+def test_secrets_in_blobs_settings_and_columns_of_core_tables_are_not_shown(tmp_path, run):
+    path = execute(
+        tmp_path / "app.db",
+        """
+        create table kv (key, value);
+        insert into kv values ('a', 'sk-ant-api03-abcdefghijklmnopqrstuvwx'), ('b', x'ff'),
+            ('access_token', 'never-read');
+        create table integrations (bot_token); create table "Über" (passwd_hint); create table "Übung" as select 1 as n;
+        create table sessions as select 7 as id, 'never-read' as lock_token;
+        """,
+    )
+
+    def sql(query):
+        return run("sql", f"-- Mine\nattach '{path}' as app (type sqlite); {query}", "--json")
+
+    assert [row["text"] for row in sql("select value::text as text from app.kv").json["rows"]] == [
+        "[secret]",
+        "\\xFF",
+        "[secret]",
+    ]
+    assert sql("from app.sessions").json["rows"] == [{"id": 7}]
+    assert sql('from app."Übung"').json["rows"] == [{"n": 1}]
+    assert all("may hold credentials" in sql(f"from app.{table}").err for table in ("integrations", '"Über"'))
+    assert "The store app is read-only" in sql("insert into app.kv values (1, 2)").err
+    assert "start the query with: attach" in run("sql", f"select 1; attach '{path}' (type sqlite)").err
+
+
+def test_the_savings_report_leads_with_a_ledger_that_cannot_be_read(home, tmp_path, run):
+    garble(path := write("tracedecay", home))
+
+    assert run("report", "savings", "--out", tmp_path / "s.md").status == 0
+
+    page = (tmp_path / "s.md").read_text().replace("\\", "")
+    assert f"Cannot read {path}: corrupt" in page
+    assert "$0.00" not in page

@@ -19,7 +19,7 @@ from workbench.cost import tokens
 from workbench.tables import unlogged
 
 WORDS = "hello world"  # Two tokens in both vocabularies.
-SIZES = "select kind, input_tokens, output_tokens, basis from message_tokens order by created_at, message_id"
+SIZES = "select kind, input_tokens, output_tokens, basis from message_tokens order by created_at, kind"
 
 
 def pi_session(home, *said):

@@ -2,7 +2,7 @@
 
 import re
 from datetime import date, datetime
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 
 from workbench.config import Currency
 
@@ -16,11 +16,12 @@ def symbol(currency: Currency) -> str:
     return _SYMBOLS.get(currency.code, f"{currency.code} ")
 
 
-def money(usd: Decimal | float | None, currency: Currency) -> str:
+def money(usd: Decimal | float | None, currency: Currency, *, is_bound: bool = False) -> str:
+    """A lower bound is rounded down."""
     if usd is None:
         return UNKNOWN
     amount = Decimal(str(usd)) * (currency.per_usd or 1)
-    cents = amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
+    cents = amount.quantize(Decimal("0.01"), ROUND_DOWN if is_bound else ROUND_HALF_UP)
     if amount > 0 and not cents:
         return f"<{symbol(currency)}0.01"
     return f"{'-' if cents < 0 else ''}{symbol(currency)}{abs(cents):,}"

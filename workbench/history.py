@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 class Imported(NamedTuple):
     sessions: int
     new_sessions: int
+    agents: list[str]
     problems: list[str]
     failed_files: list[str]
 
@@ -120,11 +121,11 @@ class History:
         if len(report.failed_files) == report.files_found:
             raise WorkbenchError(report.problems[-1])
         places = " or ".join(f"starts_with(source_path, {literal(root.path)})" for root in roots)
-        held = self.database.count(
-            "sessions", f"session_id in (select session_id from archived.threads where {places})"
+        held = f"session_id in (select unnest([session_id, parent_session_id]) from archived.threads where {places})"
+        added, agents = self.database.count("sessions") - before, self.database.distinct("sessions", "agent", held)
+        return Imported(
+            self.database.count("sessions", held), added, agents, report.problems, sorted(report.failed_files)
         )
-        added = self.database.count("sessions") - before
-        return Imported(held, added, report.problems, sorted(report.failed_files))
 
     def _sync(self, roots: list[Root], text: bool, progress: Progress) -> SyncReport:
         discovery = Discovery()

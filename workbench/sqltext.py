@@ -50,6 +50,11 @@ def literal(value: object) -> str:
     raise TypeError(f"No SQL literal for {type(value).__name__}")
 
 
+def ascii_lower(name: str) -> str:
+    """As DuckDB and SQLite compare names."""
+    return name.encode(errors="replace").lower().decode()
+
+
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 

@@ -38,7 +38,9 @@ choices as (
     select
         request_id,
         arg_min(
-            row_id, (source_rank, -reader_version, -revision, -output_tokens, -context_tokens, model is null, originality, -row_id)
+            row_id,
+            (source_rank, -reader_version, -revision, case when is_aggregate then -row_id else 0 end, -output_tokens,
+                -context_tokens, model is null, originality, -row_id)
         ) as row_id,
         arg_min_null((session_id, branch), originality) as owner,
         arg_min(requested_at, (source_rank, requested_at)) filter (not is_aggregate) as requested_at,

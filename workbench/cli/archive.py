@@ -24,11 +24,12 @@ def sync(options: Namespace) -> None:
 
 
 def import_path(options: Namespace) -> int:
-    imported = open_history(options).import_path(options.file)
-    warn_of(imported.problems)
+    history = open_history(options)
+    imported = history.import_path(options.file)
+    warn_of(history, imported.problems)
     if options.format == "json":
         print_json(imported._asdict())
     else:
-        sessions = f"{counted(imported.sessions, 'session')}, {imported.new_sessions:,} of them new"
-        print(printable(f"Imported {options.file}: {sessions}."))
+        sessions = f"{counted(imported.sessions, 'session')} of {', '.join(imported.agents) or 'no agent'}"
+        print(printable(f"Imported {options.file}: {sessions}, {imported.new_sessions:,} of them new."))
     return int(bool(imported.failed_files))

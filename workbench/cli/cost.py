@@ -26,7 +26,9 @@ def cost(options: Namespace) -> None:
     history = open_history(options)
     report = sync_aloud(history, text=False)
     figures = figures_of(history, by, options, report.has_unread_text)
-    if not (figures.totals["requests"] or report.files_found or history.scope.is_disposable):
+    if not (
+        figures.totals["requests"] or report.files_found or history.catalog.segments() or history.scope.is_disposable
+    ):
         warn(f"{nothing_found()} `workbench cost --demo` shows an example.")
     if count := figures.unread_sessions:
         warn(f"Run `workbench sync` to measure the text of {counted(count, 'session')} with no logged usage.")
@@ -81,7 +83,9 @@ def _print_report(history: History, by: list[str], rows: list[dict[str, Any]], t
 
 def _print_not_logged(history: History, by: list[str], rows: list[dict[str, Any]], totals: dict[str, Any]) -> None:
     def figures(row: dict[str, Any]) -> list[str]:
-        amount = "unpriced" if row["cost_usd"] is None else money(row["cost_usd"], history.config.currency)
+        amount = (
+            "unpriced" if row["cost_usd"] is None else money(row["cost_usd"], history.config.currency, is_bound=True)
+        )
         counts = (f"{row[name]:,}" for name in ("messages", "input_tokens", "output_tokens"))
         return [row["basis"] + " ≈" * row["is_approximate"], *counts, amount]
 

@@ -38,7 +38,7 @@ def open_history(options: Namespace, *, reveal: bool = False) -> History:
 
 def sync_aloud(history: History, *, text: bool, will_query: bool = True) -> SyncReport:
     report = history.sync(text=text, progress=_PreparingProgress(history) if will_query else None)
-    warn_of(report.problems)
+    warn_of(history, report.problems)
     if (
         history.scope.is_disposable
         and report.failed_files
@@ -53,9 +53,9 @@ def sync_aloud(history: History, *, text: bool, will_query: bool = True) -> Sync
     return report
 
 
-def warn_of(problems: list[str]) -> None:
+def warn_of(history: History, problems: list[str]) -> None:
     for problem in problems[:_PROBLEMS_SHOWN]:
-        warn(problem)
+        history.warn(problem)
     if len(problems) > _PROBLEMS_SHOWN:
         warn(f"{counted(len(problems) - _PROBLEMS_SHOWN, 'more problem')}: `workbench doctor` lists them.")
 

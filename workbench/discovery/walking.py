@@ -12,7 +12,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class Discovery:
-    """One walk over the agents' folders. Earlier roots win a file that several lead to."""
+    """One walk over the agents' folders. Earlier roots win a file that several lead to, and the newest copy a key."""
 
     def __init__(self) -> None:
         self.failures = dict(BROKEN_PLUGINS)
@@ -32,7 +32,11 @@ class Discovery:
                 sources += [one for one in found if reader_of(one.path) in (None, reader)] if is_mixed else found
             if reader and root.account != "default" and not (reader.matches(root.path) or os.path.isfile(root.path)):
                 self.failures[root.path] = f'the account "{root.account}" names this, but it is no {root.reader} folder'
-        return sources
+        newest: dict[tuple[str, str], Source] = {}
+        for source in sources:
+            if source.modified_ns > newest.setdefault((source.root.reader, source.key), source).modified_ns:
+                newest[source.root.reader, source.key] = source
+        return list(newest.values())
 
     def walk(self, top: str, root: Root) -> Iterator[Source]:
         """Every regular file at or under `top`, keyed by its real path."""

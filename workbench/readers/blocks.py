@@ -8,6 +8,7 @@ from msgspec import Raw
 from workbench.readers.shapes import Shape
 
 CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use", "toolCall")
+KNOWN_BLOCKS = {"text", "thinking", "redacted_thinking", "image", "image_url", "document", "tool_result", *CALL_BLOCKS}
 
 
 class Block(Shape):

@@ -19,7 +19,7 @@ class SourceRank(IntEnum):
     """Of the sources that hold a session, the one with the lowest rank wins. Segments store these numbers."""
 
     TRANSCRIPT = 0
-    EDITOR_STATE = 10
+    SECOND_COPY = 10  # The poorer of two records that an agent keeps itself.
     AGENTSVIEW = 20
     HERMES_STATE = 30
     TRACEDECAY = 40

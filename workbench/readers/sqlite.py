@@ -29,9 +29,12 @@ _CREDENTIAL_TABLE = re.compile(
     r"(?i)credential|(^|_)(secrets?|passwords?|api_?keys?|o?auth|cookies)$|^(\w*auth_?|access_|refresh_|api_)?tokens?$"
     r"|^ItemTable$"  # Where Cursor and VS Code keep their logins.
 )
-_CREDENTIAL_COLUMN = re.compile(
-    r"(?i)((access|refresh|auth|api|bearer|id|session)_?|^)token$|secret$|password|(api|private|secret)_?key$"
+CREDENTIAL_NAME = re.compile(
+    r"(?i)(^|[_./-]|access|refresh|auth|api|bearer|session)token$|secret$|passw(or)?d|passphrase"
+    r"|(api|private|secret|access)[_-]?key$"
 )
+# A new column must not hide a whole store's sessions, so in these tables only that column is left out.
+_CORE_TABLES = ("sessions", "session", "messages", "message")
 _SHADOWS = ("_data", "_idx", "_docsize", "_config", "_content", "_segments", "_segdir", "_stat")
 _CAUSES = {
     "SQLITE_BUSY": "locked by another program; it is tried again next time",
@@ -71,10 +74,12 @@ class Database:
             except sqlite3.OperationalError as error:  # A view of something that is missing.
                 self.skipped[name] = str(error)
                 continue
-            if _CREDENTIAL_TABLE.search(name) or any(map(_CREDENTIAL_COLUMN.search, columns)):
+            withheld = set(filter(CREDENTIAL_NAME.search, columns))
+            if _CREDENTIAL_TABLE.search(name) or (withheld and name not in _CORE_TABLES):
                 self.skipped[name] = _CREDENTIALS
             else:
-                self.tables[name] = columns
+                self.tables[name] = {column: kind for column, kind in columns.items() if column not in withheld}
+                self.skipped |= {f"{name}.{column}": _CREDENTIALS for column in sorted(withheld)}
         connection.set_authorizer(self._authorize)
         for view in sorted(self.views & self.tables.keys()):
             try:
@@ -137,8 +142,9 @@ class Database:
                 else:
                     raise
 
-    def _authorize(self, action: int, table: str | None, *_: str | None) -> int:
-        return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_READ and table in self.skipped else sqlite3.SQLITE_OK
+    def _authorize(self, action: int, table: str | None, column: str | None, *_: str | None) -> int:
+        is_withheld = action == sqlite3.SQLITE_READ and (table in self.skipped or f"{table}.{column}" in self.skipped)
+        return sqlite3.SQLITE_DENY if is_withheld else sqlite3.SQLITE_OK
 
 
 def database_stamp(path: str) -> str:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.caches import Cache, fingerprint
 from workbench.errors import suggestion
+from workbench.masking import MASK
 from workbench.parquet import record_batch, write_stream
 from workbench.readers.databases import DatabaseReader
 from workbench.readers.shapes import moment
-from workbench.readers.sqlite import Database, StoreError, database_stamp
-from workbench.sqltext import identifier, query_rules
+from workbench.readers.sqlite import CREDENTIAL_NAME, Database, StoreError, database_stamp
+from workbench.sqltext import ascii_lower, identifier, literal, query_rules
 
 if TYPE_CHECKING:
     from arro3.core import RecordBatch
@@ -56,7 +57,7 @@ def snapshot(reader: DatabaseReader, path: str, wanted: list[Wanted], folder: Pa
         with reader.opened(path) as database:
             for (table, is_raw), cache in caches.items():
                 name, columns = _raw(database, table) if is_raw else (None, mapped_columns(table))
-                query = f"select * from {identifier(name)}" if name else reader.query(database, table)
+                query = _raw_query(database, name) if name else reader.query(database, table)
                 with cache.writing(key) as draft:
                     write_stream(draft, columns, _batches(database, query, columns) if query else [])
     return {one: cache.path(key) for one, cache in caches.items()}
@@ -65,9 +66,9 @@ def snapshot(reader: DatabaseReader, path: str, wanted: list[Wanted], folder: Pa
 def _raw(database: Database, typed: str) -> tuple[str, dict[str, str]]:
     """A table's name and column types. SQLite lets any column hold anything, so the values decide the types."""
     for name, reason in database.skipped.items():
-        if name.lower() == typed:
+        if ascii_lower(name) == typed:
             raise StoreError(f'its table "{name}" is not read: {reason}')
-    if not (table := next((name for name in database.tables if name.lower() == typed), None)):
+    if not (table := next((name for name in database.tables if ascii_lower(name) == typed), None)):
         raise StoreError(f'has no table "{typed}". {suggestion(typed, database.tables, "It has")}')
     declared = database.tables[table]
     # The names of the types sort as blob, integer, null, real, text.
@@ -79,6 +80,15 @@ def _raw(database: Database, typed: str) -> tuple[str, dict[str, str]]:
         name: _type_of(low, high, kind.upper())
         for (name, kind), low, high in zip(declared.items(), found[::2], found[1::2], strict=True)
     }
+
+
+def _raw_query(database: Database, table: str) -> str:
+    """In a table of settings, the value under a key that suggests a credential is not read."""
+    columns = {name.lower(): identifier(name) for name in database.tables[table]}
+    if "value" in columns and (key := columns.get("key") or columns.get("name")):
+        database.connection.create_function("is_credential", 1, lambda name: bool(CREDENTIAL_NAME.search(str(name))))
+        columns["value"] = f"iif(is_credential({key}), {literal(MASK)}, {columns['value']}) as {columns['value']}"
+    return f"select {', '.join(columns.values())} from {identifier(table)}"
 
 
 def _type_of(lowest: str | None, highest: str | None, declared: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from workbench.readers.blocks import CALL_BLOCKS, Block, FunctionCall, blocks_of
+from workbench.readers.blocks import KNOWN_BLOCKS, Block, FunctionCall, blocks_of
 from workbench.readers.contract import Position
 from workbench.readers.conversation import Conversation
 from workbench.readers.databases import DatabaseReader
@@ -24,8 +24,6 @@ from workbench.readers.shapes import (
 from workbench.readers.sqlite import Database
 from workbench.sqltext import query_file
 
-_BLOCK_TYPES = {"text", "thinking", "redacted_thinking", "image", "image_url", "document", "tool_result", *CALL_BLOCKS}
-
 
 class Session(Shape):
     """A row of `sessions.sql`. The other files take its fields as parameters."""
@@ -43,6 +41,7 @@ class Session(Shape):
     chosen_title: str | None = None
     title: str | None = None
     model: str | None = None
+    revision: SmallInteger | None = None
     changes: str | None = None  # Differs once any of its rows has changed.
 
 
@@ -66,6 +65,7 @@ class Usage(Shape):
     is_aggregate: bool | None = None
     request_count: RunningCount | None = None
     has_provider_id: bool | None = None
+    revision: SmallInteger | None = None  # For a total, this only decides between readings as of the same time.
     copy_rank: int | None = None
 
 
@@ -163,14 +163,15 @@ def _bill(talk: Conversation, usage: Usage) -> None:
         web_searches=usage.web_searches or 0, tier=usage.tier, region=usage.region,
         reported_cost_usd=usage.reported_cost_usd, has_provider_id=bool(usage.has_provider_id),
         is_aggregate=is_aggregate, request_count=usage.request_count or None if is_aggregate else 1,
-        revision=revision_at(at) if is_aggregate else 0, copy_rank=usage.copy_rank or 0,
+        revision=(revision_at(at) * 1000 if is_aggregate else 0) + (usage.revision or 0),
+        copy_rank=usage.copy_rank or 0,
     )  # fmt: skip
 
 
 def _say(talk: Conversation, message: Message) -> MessagePart | None:
     at, text = moment(message.at), message.text
     blocks = decoded_one(f'{{"blocks":{text}}}', Lists).blocks if message.has_blocks and text else None
-    if not blocks or not all(block.type in _BLOCK_TYPES for block in blocks):
+    if not blocks or not all(block.type in KNOWN_BLOCKS for block in blocks):
         blocks = blocks_of(text)  # Someone typed a JSON list.
     if message.tool_call_id:
         output = "\n".join(block.text or "" for block in blocks)

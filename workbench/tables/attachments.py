@@ -17,7 +17,7 @@ from workbench.stores.inventory import RESERVED_NAMES, Description, Found, descr
 from workbench.stores.snapshots import Wanted, mapped_columns, snapshot
 
 _ATTACH = re.compile(
-    r"""\s*attach\s+(?:database\s+)?(?:if\s+not\s+exists\s+)?'(?:sqlite:)?((?:[^']|'')+)'\s*(?:as\s+"?(\w+)"?\s*)?"""
+    r"""(?:\s|--[^\n]*\n|/\*(?s:.*?)\*/)*+attach\s+(?:database\s+)?(?:if\s+not\s+exists\s+)?'(?:sqlite:)?((?:[^']|'')+)'\s*(?:as\s+"?(\w+)"?\s*)?"""
     r"(\([^)]*\))?\s*(?:;|$)",
     re.IGNORECASE,
 )
@@ -41,7 +41,9 @@ class Attachments:
         """Do the ATTACH statements for SQLite files with which a query starts, and return the rest of it."""
         while match := _ATTACH.match(query):
             path, options = Path(match[1].replace("''", "'")).expanduser(), (match[3] or "").lower()
-            if "sqlite" not in options + match[0][:24] and ("type" in options or not path.is_file()):
+            if "sqlite" not in options + match[0].rpartition(match[1])[0][-9:] and (
+                "type" in options or not path.is_file()
+            ):
                 break
             if not path.is_file():
                 raise UsageError(f"There is no file {path}.")

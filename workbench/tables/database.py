@@ -8,10 +8,11 @@ from pathlib import Path
 from workbench.archive.catalog import Catalog
 from workbench.caches import fingerprint
 from workbench.cost.prices import PriceBook
+from workbench.errors import UsageError
 from workbench.files import unique_name
 from workbench.readers.contract import Root
 from workbench.readers.records import RECORD_TYPES
-from workbench.sqltext import identifier, literal, rows_as_sql
+from workbench.sqltext import ascii_lower, identifier, literal, rows_as_sql
 from workbench.stores.inventory import RESERVED_NAMES, STORE_COLUMNS
 from workbench.stores.snapshots import MAPPED
 from workbench.tables.attachments import Attachments
@@ -24,6 +25,7 @@ _SCHEMAS = ("archived", "given", "staging", "stored", "working")
 _ARCHIVED = tuple(f"archived.{table}" for table in RECORD_TYPES)
 _CATALOG_VIEW = re.compile(r"\b(information_schema|pg_catalog|duckdb_(tables|views|columns)|sqlite_master|pragma)\b")
 _QUALIFIED = re.compile(r'\b(?:from|join|describe|summarize|copy)\s+"?(\w+)"?\s*\.\s*(?:"([^"]+)"|(\w+))')
+_WRITTEN = re.compile(r'\b(?:insert\s+into|update|delete\s+from|(?:drop|alter|create)\s+table)\s+"?(\w+)"?\s*\.')
 
 
 class Database:
@@ -80,9 +82,16 @@ class Database:
 
     def count(self, table: str, condition: str = "true") -> int:
         """The rows of any table, also one of those behind the public ones."""
-        self._refresh()
+        return int(self._select("count(*)", table, condition)[0])
+
+    def distinct(self, table: str, column: str, condition: str = "true") -> list[str]:
+        return sorted(self._select(f"distinct {column}", table, f"{column} is not null and {condition}"))
+
+    def _select(self, column: str, table: str, condition: str) -> list[str]:
+        if not self._is_frozen:
+            self._tables.refresh()
         self._tables.define([table, *references_in(condition)])
-        return int(self._tables.column(f"select count(*) from {table} where {condition}")[0])
+        return self._tables.column(f"select {column} from {table} where {condition}")
 
     def _refresh(self) -> None:
         if not self._is_frozen:
@@ -90,7 +99,7 @@ class Database:
             self._attached = set()
 
     def _tables_in(self, query: str) -> set[str]:
-        found, text = parse(self.connection, query), query.lower()
+        found, text = parse(self.connection, query), ascii_lower(query)
         if found.lists_catalog or _CATALOG_VIEW.search(text):
             return {*PUBLIC_TABLES, *found.tables}
         names = found.tables
@@ -98,6 +107,8 @@ class Database:
             names |= set(re.findall(r"\w+", text)).intersection(PUBLIC_TABLES)
             names |= {f"{store}.{quoted or plain}" for store, quoted, plain in _QUALIFIED.findall(text)}
         if not found.select_count:
+            if (written := _WRITTEN.search(text)) and written[1] in self._attachments.stores():
+                raise UsageError(f"The store {written[1]} is read-only.")
             self._ever_named |= names
         is_known = all("." in name or name in found.steps or name in PUBLIC_TABLES for name in found.tables)
         return names if is_known else names | self._ever_named  # The user's own view may read any of those.
@@ -119,8 +130,9 @@ class Database:
     def _define_raw(self, schema: str, table: str, query: str) -> None:
         self._tables.define(["staging.mask"])
         rows = self.connection.sql(query)
+        masks = {"VARCHAR": "staging.mask({0})", "BLOB": "coalesce(encode(staging.mask(try(decode({0})))), {0})"}
         columns = (
-            f"staging.mask({name}) as {name}" if kind == "VARCHAR" else name
+            f"{masks.get(kind, '{0}').format(name)} as {name}"
             for name, kind in zip(map(identifier, rows.columns), map(str, rows.types), strict=True)
         )
         self.connection.execute(f"create schema if not exists {schema}")

@@ -25,6 +25,10 @@ def explained(query: str = "") -> Iterator[None]:
         raise
     except duckdb.Error as error:
         message = re.sub(r"^\w+( \w+)? Error: ", "", str(error))
+        if "sqlite_scanner" in message:
+            raise UsageError(
+                "To read a SQLite file, start the query with: attach 'FILE' as NAME (type sqlite);"
+            ) from None
         if table := re.match(r"Table with name (.+) does not exist", message):
             raise no_such_table(table[1]) from None
         if column := re.match(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from workbench.errors import UsageError
-from workbench.sqltext import literal
+from workbench.sqltext import ascii_lower, literal
 from workbench.tables.engine import duckdb
 
 
@@ -39,8 +39,8 @@ def parse(connection: duckdb.DuckDBPyConnection, query: str) -> Parse:
     return Parse(
         tree["error_message"] if tree.get("error_type") == "parser" else None,
         len(tree.get("statements", [])),
-        {".".join(filter(None, path)).lower() for path in paths},
-        {entry["key"].lower() for node in nodes for entry in node.get("cte_map", {}).get("map", [])},
+        {ascii_lower(".".join(filter(None, path))) for path in paths},
+        {ascii_lower(entry["key"]) for node in nodes for entry in node.get("cte_map", {}).get("map", [])},
         {node["function"].get("function_name", "").lower() for node in of_type("TABLE_FUNCTION")},
         {node["function_name"].lower() for node in nodes if "function_name" in node},
         any(not node.get("query") for node in of_type("SHOW_REF")),

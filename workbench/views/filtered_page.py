@@ -73,6 +73,8 @@ class FilteredPage(Page):
         """Headline figures, from a query of one row over `selected`, each against the period before."""
 
         def build() -> Content:
+            if self._failures() and not self._whole["has_rows"]:
+                return HIDDEN
             sql, previous = self._expand(query), self.selection.previous()
             frame = self.history.sql(sql)
             before = self.history.sql(self._expand(query, previous)) if previous else None
@@ -149,7 +151,9 @@ class FilteredPage(Page):
         tab: str | None,
     ) -> Panel:
         def build() -> Content:
-            if tab and in_dashboard() and tab != self._open_tab():
+            if (tab and in_dashboard() and tab != self._open_tab()) or (
+                self._failures() and not self._whole["has_rows"]
+            ):
                 return HIDDEN
             frame = self.history.sql(sql := self._expand(query))
             if frame.is_empty():
@@ -206,6 +210,10 @@ class FilteredPage(Page):
         if self._key_of_rows() != self._rows_key:
             self.set()
 
+    def _failures(self) -> dict[str, str]:
+        """The stores that the page needs and cannot read, each with the cause."""
+        return {}
+
     def _places(self) -> dict[str, list[str]]:
         """Where an empty page has looked, by reader."""
         places: dict[str, list[str]] = {}
@@ -235,9 +243,11 @@ class FilteredPage(Page):
             "chosen": chosen,
             "options": {name: known for name, known in options.items() if len(known) > 1 or name in chosen},
             "places": self._places(),
+            "failures": self._failures(),
             "is_empty": not self._whole["has_rows"],
         }
         filters = "".join(f" · {name}: {value}" for name, value in chosen.items())
         demo = "This is the demo history, which is invented. " if self.history.scope.is_demo else ""
+        filters += "".join(f" · Cannot read {path}: {cause}" for path, cause in self._failures().items())
         markdown = f"# {markdown_text(self.title)}\n\n{demo}{markdown_text(summary_text + filters)}"
         return Content(lambda is_live: render("filter_bar", is_live=is_live, **values), markdown)

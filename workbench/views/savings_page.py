@@ -20,23 +20,23 @@ class SavingsPage(FilteredPage):
     REMARK = "Estimated, and an upper bound. Valued at Claude Sonnet's input price"
 
     def recording(self) -> Panel:
-        """Whether tracedecay adds to its ledger, and any ledger that cannot be read."""
+        """Whether tracedecay adds to its ledger."""
 
         def build() -> Content:
             is_on, reason = tracedecay.recording()
             state = f"Recording is {'on' if is_on else 'off'}"
             detail = f"That is {reason}. A running tracedecay server keeps the setting that it started with."
-            failures = [f"{path}: {error}" for path, error in self.history.attachments.failures.items()]
-            values = {"is_on": is_on, "state": state, "detail": detail, "failures": failures}
-            return Content(
-                lambda _: render("recording", **values), markdown_text(" ".join([f"{state}. {detail}", *failures]))
-            )
+            values = {"is_on": is_on, "state": state, "detail": detail}
+            return Content(lambda _: render("recording", **values), markdown_text(f"{state}. {detail}"))
 
         return self._add("recording", None, build)
 
     def _key_of_rows(self) -> str:
         stores = self.history.attachments.stores().values()
         return fingerprint([database_stamp(store.path) for store in stores if "savings" in store.reader.tables])
+
+    def _failures(self) -> dict[str, str]:
+        return self.history.attachments.failures
 
     def _places(self) -> dict[str, list[str]]:
         return {name: paths for name, paths in super()._places().items() if name == "tracedecay"}

@@ -106,7 +106,8 @@ def _cell(row: dict[str, Any], column: str, look: Look) -> _Cell:
     if value is None:
         is_unpriced = column == "unlogged_usd" and row.get("unlogged_tokens")
         return _Cell("unpriced" if is_unpriced else _MISSING.get(column, UNKNOWN))
-    return _Cell("≥ " * column.startswith("unlogged_") + _cut(look.text(column, value)))
+    text = _cut(look.text(column, value))
+    return _Cell(f"≥ {text}" if column.startswith("unlogged_") and not text.startswith("<") else text)
 
 
 def grid(frame: pl.DataFrame, page: int, page_size: int) -> Content:

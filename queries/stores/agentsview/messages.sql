@@ -3,7 +3,8 @@ select
     iif(
         :scope is not null and m.source_uuid != '',
         'claude:' || m.source_uuid,
-        :session_id || ':agentsview:' || iif(:scope is null, '', :key || ':') || ordinal
+        :session_id || ':agentsview:' || iif(:scope is null, '', :key || ':') || coalesce(m.timestamp, '') || ':'
+            || role || ':' || row_number() over (partition by m.timestamp, role order by ordinal)
     ) as part_id,
     iif(m.claude_message_id != '' and m.claude_request_id != '', 'claude:' || m.claude_message_id, null) as message_id,
     iif(m.claude_message_id != '' and m.claude_request_id != '', 'claude:' || m.claude_message_id, null) as request_id,

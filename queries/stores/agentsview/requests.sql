@@ -14,7 +14,9 @@ billed as (
             when m.claude_message_id != '' then :session_id || ':' || m.claude_message_id || ':' || coalesce(m.context_tokens, '')
             when m.source_uuid != '' and m.timestamp != ''
                 then substr(:session_id, 1, instr(:session_id, ':')) || m.source_uuid || ':' || m.timestamp
-            else :session_id || ':agentsview:' || iif(:scope is null, '', :key || ':') || ordinal
+            -- Ordinals change when agentsview's parser does.
+            else :session_id || ':agentsview:' || iif(:scope is null, '', :key || ':') || coalesce(m.timestamp, '') || ':'
+                || row_number() over (partition by m.timestamp order by ordinal)
         end as request_id,
         iif(m.is_sidechain or :parent_session_id is not null, 2, 0) as copy_rank
     from messages as m
@@ -50,6 +52,7 @@ select
     null as reported_cost_usd,
     false as is_aggregate,
     has_provider_id,
+    :revision as revision,
     copy_rank
 from with_advisors
 
@@ -79,6 +82,7 @@ select
     e.cost_microdollars / 1e6,
     e.message_ordinal is null,
     false,
+    :revision,
     0
 from (select 1) left join usage_events as e on e.session_id = :key
 where e.session_id is not null

@@ -50,6 +50,7 @@ select
     not exists (select 1 from messages where session_id = id_of_session) as is_guess,
     s.display_name as chosen_title,
     s.session_name as title,
+    s.data_version as revision,
     json_array(
         s.ended_at, s.file_hash, s.local_modified_at, s.transcript_revision, s.data_version,
         (select count(*) || ':' || total(ordinal) from messages where session_id = id_of_session),

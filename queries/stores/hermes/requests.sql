@@ -30,6 +30,7 @@ select
     reasoning as reasoning_tokens,
     cost as reported_cost_usd,
     calls as request_count,
+    0 as revision,
     true as is_aggregate
 from per_model
 
@@ -49,6 +50,7 @@ select
     max(s.reasoning_tokens - coalesce(sum(reasoning), 0), 0),
     iif(count(task) = 0, coalesce(nullif(s.actual_cost_usd, 0), nullif(s.estimated_cost_usd, 0)), null),
     max(s.api_call_count - coalesce(sum(calls), 0), 0),
+    count(task) > 0,  -- An upgrade moves the same total into rows per model.
     true
 from sessions as s
 left join per_model on task = ''

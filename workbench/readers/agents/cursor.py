@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import Raw
 
+from workbench.caches import fingerprint
 from workbench.readers.blocks import CALL_BLOCKS, Block, blocks_of, json_text
 from workbench.readers.contract import Position, Reader, Source, Variables, editor_folders
 from workbench.readers.conversation import Conversation, ConversationParser
@@ -49,7 +50,9 @@ class Parser(ConversationParser):
             if not line.message:
                 self.unknown_records += 1
                 continue
-            blocks, key = blocks_of(line.message.content), f"{self.session_id}:{number}"
+            # Lines have no ids, and another may come to stand in one's place.
+            blocks = blocks_of(line.message.content)
+            key = f"{self.session_id}:{number}:{fingerprint([block.text or block.name for block in blocks])[:8]}"
             if line.role == "user":
                 text = "\n\n".join(block.text for block in blocks if block.text)
                 self.now = _sent_at(text) or self.now
@@ -92,6 +95,7 @@ def _decoded_folder(name: str, within: str = os.sep) -> str | None:
 
 class Transcripts(Reader):
     name = "cursor"
+    rank = SourceRank.SECOND_COPY  # The editor's database has times, models and results too.
     patterns = ("projects/*/agent-transcripts",)
     endings = (".jsonl", ".txt")
     logs_usage = False
@@ -169,7 +173,6 @@ class Composer(Shape, rename="camel"):
 
 class Editor(DatabaseReader):
     name = "cursor-editor"
-    rank = SourceRank.EDITOR_STATE
     patterns = ("state.vscdb",)
     signatures = ({"cursorDiskKV": "key value"},)
     logs_usage = False

@@ -1,25 +1,37 @@
 """OpenCode, and Kilo under its own name: a SQLite store in two versions, and before that a JSON file per object."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from msgspec import Raw, field
 
-from workbench.caches import stamp_of
+from workbench.caches import fingerprint, stamp_of
 from workbench.readers.blocks import Block, output_of
 from workbench.readers.contract import Position, Reader, Root, Source, Variables, Walk, folder_named
 from workbench.readers.conversation import Conversation
 from workbench.readers.databases import DatabaseReader
 from workbench.readers.records import MessageKind, MessagePart, Rows, TitleRank
 from workbench.readers.rewrites import rewritten
-from workbench.readers.shapes import Count, Dollars, Shape, SmallInteger, decoded, decoded_one, moment, read_document
+from workbench.readers.shapes import (
+    Count,
+    Dollars,
+    Shape,
+    SmallInteger,
+    decoded,
+    decoded_one,
+    moment,
+    read_companion,
+    read_document,
+)
 from workbench.readers.sqlite import Database
 
 _KINDS: dict[str | None, MessageKind] = {"user": "prompt", "assistant": "reply", "compaction": "summary"}
+_OPEN_SECONDS = 7 * 86400
 _DEFAULT_TITLES = ("New session - ", "Child session - ")
 
 
@@ -122,13 +134,14 @@ def _take_session(
     )  # fmt: skip
     talk.name(None if (session.title or "").startswith(_DEFAULT_TITLES) else session.title, TitleRank.GENERATED)
     for number, (message, parts) in enumerate(messages, 1):
-        key, times, named = f"{agent}:{message.id}", message.time or Times(), message.model or Model()
+        # The same under both names, as a copy of Kilo's store elsewhere is taken for OpenCode's.
+        key, times, named = f"opencode:{message.id}", message.time or Times(), message.model or Model()
         at, model = moment(times.created), message.model_id or named.id
         counts = message.tokens.counts() if message.tokens else (0, 0, 0, 0)
         is_in_claude = (message.provider or named.provider) == "claude-agent"  # Claude Code logs these itself.
         if message.tokens and any(counts) and not is_in_claude:
             # A fork copies each message under a new id, with its times and counts.
-            likeness = f"{agent}:{times.created}:{times.completed}:{model}:{counts}" if times.created else None
+            likeness = f"opencode:{times.created}:{times.completed}:{model}:{counts}" if times.created else None
             talk.bill(
                 key, number, at, model, counts, reasoning_tokens=message.tokens.reasoning,
                 reported_cost_usd=message.cost, line_fingerprint=likeness, revision=revision,
@@ -232,7 +245,7 @@ class Store(DatabaseReader):
                 message.role = message.role or kind
                 messages[message.id] = message, message.content or parts.get(message.id, [])
         _take_session(
-            rows, self.name, session, messages.values(), lambda time: time in _original_times(database), revision=1
+            rows, self.name, session, messages.values(), lambda made: made in _original_times(database), revision=1
         )
 
 
@@ -246,7 +259,7 @@ def _original_times(database: Database) -> set[int]:
         )
         for messages, sessions in (("message", "session"), ("session_message", "session_v2"))
     )
-    return {time for query in queries if query for (time,) in database.rows(query)}
+    return {made for query in queries if query for (made,) in database.rows(query)}
 
 
 class Files(Reader):
@@ -265,7 +278,7 @@ class Files(Reader):
         for source in super().find(root, walk):
             path = Path(source.path)
             if path.parent.parent.name == "session":
-                source.stamp += stamp_of(path.parents[2] / "message" / path.stem)
+                source.stamp += _stamp_of_messages(path.parents[2], path.stem)
                 yield source
 
     def claims(self, path: str, records: list[dict[str, Any]]) -> bool:
@@ -273,8 +286,7 @@ class Files(Reader):
 
     def read(self, source: Source, position: Position, rows: Rows) -> Iterator[int]:
         path = Path(source.path)
-
-        storage = str(path.parents[2])
+        storage, originals = str(path.parents[2]), cache(lambda: _original_times_beside(path))
         with rewritten(position, rows):
             session = read_document(path, Session)
             session.id, session.created = path.stem, (session.time or Times()).created
@@ -284,8 +296,28 @@ class Files(Reader):
                 message.id = key
                 parts = _objects(storage, "part", key) if rows.layer == "text" else []
                 messages.append((message, [decoded_one(text, Part, position) for _, text in parts]))
-            _take_session(rows, self._agent, session, messages, lambda _: True, revision=0)
+            _take_session(rows, self._agent, session, messages, lambda made: made in originals(), revision=0)
         yield source.size
+
+
+def _stamp_of_messages(storage: Path, session_id: str) -> str:
+    """Files are rewritten in place while a session is open. There are too many to look at those of the others."""
+    folder = storage / "message" / session_id
+    if not folder.is_dir() or folder.stat().st_mtime < time.time() - _OPEN_SECONDS:
+        return stamp_of(folder)
+    messages = sorted(folder.iterdir())
+    parts = [part for message in messages[-2:] for part in (storage / "part" / message.stem).glob("*")]
+    return fingerprint(sorted(map(stamp_of, messages + parts)))
+
+
+def _original_times_beside(session_file: Path) -> set[int]:
+    """When each message of the project's sessions was made that is not a fork's copy."""
+    times = set()
+    for file in session_file.parent.glob("*.json"):
+        began = (read_companion(file, Session).time or Times()).created or 0
+        messages = (decoded_one(text, Message) for _, text in _objects(str(file.parents[2]), "message", file.stem))
+        times |= {made for one in messages if (made := (one.time or Times()).created or 0) >= began}
+    return times
 
 
 def _objects(*names: str) -> list[tuple[str, bytes]]:

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from workbench.readers.blocks import Block
 from workbench.readers.conversation import Conversation as Talk
 from workbench.readers.exports.files import Files
-from workbench.readers.records import MessagePart, Rows, TitleRank
+from workbench.readers.records import KINDS_OF_ROLES, MessagePart, Rows, TitleRank
 from workbench.readers.shapes import Shape, Time, moment, revision_at
 
 
@@ -34,7 +33,13 @@ class Content(Shape):
         return "\n\n".join(piece for piece in pieces if piece and isinstance(piece, str))
 
 
+class Attachment(Shape):
+    id: str | None = None
+    name: str | None = None
+
+
 class Metadata(Shape):
+    attachments: list[Attachment] | None = None
     model_slug: str | None = None
     is_visually_hidden_from_conversation: bool | None = None
 
@@ -68,44 +73,39 @@ def take(chat: Conversation, files: Files, rows: Rows) -> None:
     talk = Talk.begin(rows, f"chatgpt:{chat.conversation_id or chat.id}", started_at=moment(chat.create_time))
     revision, at = revision_at(moment(chat.update_time)), talk.thread.started_at
     talk.name(chat.title, TitleRank.GENERATED, revision)
-    reply_id: str | None = None
+    reply: MessagePart | None = None
     for number, (node_id, message) in enumerate(_kept_branch(chat) if talk.wants_text else [], 1):
-        author, content, metadata = (
-            message.author or Author(),
-            message.content or Content(),
-            message.metadata or Metadata(),
-        )
+        role, content = (message.author or Author()).role, message.content or Content()
+        metadata, key, text = message.metadata or Metadata(), f"{talk.session_id}:{node_id}", content.prose()
         # A regenerated reply or a clock's drift must not reorder the branch.
         at = max(filter(None, [at if number > 1 else None, moment(message.create_time)]), default=at)
-        key, text = f"{talk.session_id}:{node_id}", content.prose()
         images = [file_id for part in content.parts or [] if (file_id := _image_id(part))]
-        part: MessagePart
-        if author.role == "tool":
-            is_answer = talk.answer(None, at, text, content.content_type == "system_error")
-            if not images and (is_answer or not text or metadata.is_visually_hidden_from_conversation):
-                continue
-            if images:
-                part = talk.say(key, number, at, "reply", "\n\n".join(["[image]"] * len(images)), revision=revision)
-                part.message_id = reply_id = reply_id or key
-            else:
-                part = talk.say(key, number, at, "result", text, revision=revision)
-        elif metadata.is_visually_hidden_from_conversation:
+        is_answer = role == "tool" and talk.answer(None, at, text, content.content_type == "system_error")
+        if (is_answer or metadata.is_visually_hidden_from_conversation) and not (role == "tool" and images):
             continue
-        elif author.role == "assistant":
-            model = metadata.model_slug or (None if chat.default_model_slug == "auto" else chat.default_model_slug)
-            is_call = message.recipient not in (None, "all") or content.content_type == "code"
-            blocks = [Block(thinking=one.content) for one in content.thoughts or []]
-            blocks += [Block(thinking=content.content), Block(text=None if is_call else text)]
-            part = talk.say(key, number, at, "reply", blocks, model=model, revision=revision)
-            part.message_id = reply_id = reply_id or key
+        if role == "assistant" or (role == "tool" and images):
+            # One part for the whole of it, so that a later export replaces a reply whose end was regenerated.
+            part = reply = reply or talk.say(key, number, at, "reply", None, revision=revision)
+            is_call = role == "assistant" and (message.recipient not in (None, "all") or content.content_type == "code")
+            said = "\n\n".join(["[image]"] * len(images)) if role == "tool" else None if is_call else text
+            reply.text = _joined(reply.text, said)
+            reply.thinking = _joined(reply.thinking, *(one.content for one in content.thoughts or []), content.content)
+            default_model = None if chat.default_model_slug == "auto" else chat.default_model_slug
+            reply.model = metadata.model_slug or reply.model or default_model
             if is_call:
                 talk.answer(None, None, None, None)  # The call before this one got no answer.
-                talk.call(part, "0", "code" if message.recipient in (None, "all") else message.recipient, text)
+                talk.call(reply, node_id, "code" if message.recipient in (None, "all") else message.recipient, text)
         else:
-            part = talk.say(key, number, at, "prompt" if author.role == "user" else "injected", text, revision=revision)
-            reply_id = None if author.role == "user" else reply_id
+            names = (f"[{one.name}]" for one in metadata.attachments or [] if one.name and one.id not in images)
+            kind = KINDS_OF_ROLES.get(role, "injected")
+            part = talk.say(key, number, at, kind, _joined(text, *names), revision=revision)
+            reply = None if role == "user" else reply
         for file_id in images:
             files.attach(rows, part, file_id)
+
+
+def _joined(*texts: str | None) -> str | None:
+    return "\n\n".join(filter(None, texts)) or None
 
 
 def _kept_branch(chat: Conversation) -> list[tuple[str, Message]]:

@@ -3,7 +3,7 @@
 import binascii
 from contextlib import suppress
 
-from workbench.readers.blocks import Block
+from workbench.readers.blocks import KNOWN_BLOCKS, Block
 from workbench.readers.conversation import Conversation
 from workbench.readers.exports.files import Files
 from workbench.readers.records import Rows, TitleRank
@@ -49,7 +49,7 @@ def take(chat: Chat, files: Files, rows: Rows) -> None:
         at = moment(message.created_at) or at
         pictures = [one for one in message.files or [] if (one.file_name or "").lower().endswith(_IMAGE_ENDINGS)]
         blocks: list[Block] = [
-            *(message.content or [ChatBlock(text=message.text)]),
+            *(block for block in message.content or [ChatBlock("text", message.text)] if block.type in KNOWN_BLOCKS),
             *(Block("image") for _ in pictures),
         ]
         blocks += [
