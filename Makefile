@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint
 run: .venv/installed
 	$(BIN)/workbench $(ARGS)
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/hermes-agent
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
@@ -22,6 +22,10 @@ docs: .venv/installed
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Workbench needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
+
+# A test has Hermes itself read a store that Workbench has changed. It needs none of Hermes's dependencies.
+.venv/hermes-agent: | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --disable-pip-version-check --quiet --no-deps --no-compile --target $@ hermes-agent==0.19.0
 
 .venv/installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	@echo "Installing into .venv. This takes a minute or two, once."

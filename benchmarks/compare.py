@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from measuring import WORKBENCH, Command
+from measuring import WORKBENCH, Command, verdict
 from page import time_cost_page
 
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
@@ -193,10 +193,7 @@ def main() -> int:
     print(f"The page's controls answer after {connected:.2f} s")
     figures |= at_scale(corpus, large) if large else {}
 
-    print("\n| Figure | Measured | Target | |\n|---|--:|--:|---|")
-    for name, value in figures.items():
-        print(f"| {name} | {value:.3g} | {TARGETS[name]:.4g} | {'met' if value <= TARGETS[name] else 'missed'} |")
-    return int(any(value > TARGETS[name] for name, value in figures.items()))
+    return verdict(figures, TARGETS)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,9 @@ class Command:
 
     def output(self) -> str:
         command = _WITHOUT_NETWORK + self.arguments
-        return subprocess.run(command, env=self.environment, capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            command, env=self.environment, cwd=self.home, capture_output=True, text=True, check=True
+        ).stdout
 
     def seconds(self) -> float:
         started = time.perf_counter()
@@ -44,7 +46,9 @@ class Command:
     def peak_megabytes(self) -> float:
         """The largest sum of resident memory over the process and its children. Sampling slows the run."""
         command, peak = _WITHOUT_NETWORK + self.arguments, 0
-        process = psutil.Popen(command, env=self.environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        process = psutil.Popen(
+            command, env=self.environment, cwd=self.home, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
@@ -52,3 +56,11 @@ class Command:
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         return peak / 1e6
+
+
+def verdict(figures: dict[str, float], targets: dict[str, float]) -> int:
+    """Print each figure beside the most that it may be, and return the exit status."""
+    print("\n| Figure | Measured | Target | |\n|---|--:|--:|---|")
+    for name, value in figures.items():
+        print(f"| {name} | {value:.4g} | {targets[name]:.4g} | {'met' if value <= targets[name] else 'missed'} |")
+    return int(any(value > targets[name] for name, value in figures.items()))

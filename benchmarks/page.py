@@ -1,12 +1,14 @@
-"""Time the Cost page in Chromium, against a running server."""
+"""Time pages in Chromium, against a running server."""
 
 import shutil
 import subprocess
 import time
-from statistics import median
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import median, quantiles
 
 from measuring import Command
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 _PAUSE_SECONDS = 8  # Lets the server start its spare kernels, as it would between a person's visits.
 
@@ -24,28 +26,59 @@ _CLICK = """async ([label, revision]) => {
         await new Promise(requestAnimationFrame);
     return (performance.now() - started) / 1000;
 }"""
+_ZOOM_AND_HOVER = """async () => {
+    const canvas = document.querySelector("canvas"), { x, y } = canvas.getBoundingClientRect(), frames = [];
+    let last = await new Promise(requestAnimationFrame);
+    for (let step = 0; step < 240; step++) {
+        const at = { clientX: x + 200 + step, clientY: y + 250 };
+        canvas.dispatchEvent(new WheelEvent("wheel", { ...at, deltaY: step % 80 < 40 ? -15 : 15 }));
+        canvas.dispatchEvent(new PointerEvent("pointermove", at));
+        const now = await new Promise(requestAnimationFrame);
+        frames.push(now - last);
+        last = now;
+    }
+    return frames;
+}"""
+
+
+@contextmanager
+def _serving(dashboard: Command) -> Iterator[tuple[Browser, str]]:
+    server = subprocess.Popen(
+        dashboard.arguments, env=dashboard.environment, cwd=dashboard.home, stdout=subprocess.PIPE, text=True
+    )
+    try:
+        assert server.stdout
+        link = [server.stdout.readline() for _ in range(2)][1].split()[-1]
+        with sync_playwright() as playwright:
+            yield playwright.chromium.launch(executable_path=shutil.which("chromium")), link
+    finally:
+        server.terminate()
+        server.wait()
 
 
 def time_cost_page(dashboard: Command, visits: int) -> tuple[float, float, float]:
     """Median seconds until every panel is drawn, until the controls answer, and for a change of filter."""
     drawn, connected, changes = [], [], []
-    server = subprocess.Popen(dashboard.arguments, env=dashboard.environment, stdout=subprocess.PIPE, text=True)
-    try:
-        assert server.stdout
-        link = [server.stdout.readline() for _ in range(2)][1].split()[-1]
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            for _ in range(visits):
-                page = browser.new_page()  # Each has an empty cache.
-                time.sleep(_PAUSE_SECONDS)
-                page.goto(f"{link}&period=all", wait_until="commit")
-                drawn.append(page.evaluate(_UNTIL, ".wb-live:not([data-revision])"))
-                connected.append(page.evaluate(_UNTIL, ".wb-live:not([data-connected])"))
-                for revision, label in enumerate(["Project", "billing", "Model", "Clear"], 1):
-                    time.sleep(1)
-                    changes.append(page.evaluate(_CLICK, [label, revision]))
-                page.goto("about:blank")
-    finally:
-        server.terminate()
-        server.wait()
+    with _serving(dashboard) as (browser, link):
+        for _ in range(visits):
+            page = browser.new_page()  # Each has an empty cache.
+            time.sleep(_PAUSE_SECONDS)
+            page.goto(f"{link}&period=all", wait_until="commit")
+            drawn.append(page.evaluate(_UNTIL, ".wb-live:not([data-revision])"))
+            connected.append(page.evaluate(_UNTIL, ".wb-live:not([data-connected])"))
+            for revision, label in enumerate(["Project", "billing", "Model", "Clear"], 1):
+                time.sleep(1)
+                changes.append(page.evaluate(_CLICK, [label, revision]))
+            page.goto("about:blank")
     return median(drawn), median(connected), median(changes)
+
+
+def time_map(dashboard: Command) -> tuple[float, float]:
+    """Seconds until the map is drawn, and the 95th percentile of a frame's milliseconds under zooming and hovering."""
+    with _serving(dashboard) as (browser, link):
+        page = browser.new_page(viewport={"width": 1360, "height": 1100})
+        time.sleep(_PAUSE_SECONDS)
+        page.goto(link.replace("/?", "/memory?tab=map&"), wait_until="commit")
+        drawn = page.evaluate(_UNTIL, ".wb-live:not([data-revision])")
+        time.sleep(_PAUSE_SECONDS)
+        return drawn, quantiles(page.evaluate(_ZOOM_AND_HOVER), n=20)[-1]

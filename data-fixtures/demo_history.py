@@ -8,6 +8,7 @@ depends only on how long ago it was and on its weekday, so the history always en
 
 import json
 import random
+import runpy
 import sqlite3
 import sys
 import uuid
@@ -81,6 +82,13 @@ TASKS = [
         "Fix the broken links in the API guide",
     ]),
 ]  # fmt: skip
+NEARBY_FILES = {
+    "billing/invoices.py": ["billing/proration.py", "tests/test_invoices.py", "billing/money.py", "billing/tax.py"],
+    "billing/ledger/migrate.py": [
+        "billing/ledger/entries.py", "billing/ledger/balances.py", "billing/accounts.py", "billing/refunds.py",
+        "billing/money.py",
+    ],
+}  # fmt: skip
 FOLLOW_UPS = [
     "Good. Now cover the empty case with a test.",
     "That breaks the type check. Have a look.",
@@ -142,6 +150,11 @@ class Session:
                 self.use_tool(self.rng.choice(["read", "read", "edit", "test"]), failed=self.rng.random() < 0.08)
             self.answer(self.rng.choice(FINDINGS).format(file=self.task.file))
 
+    def file_for(self, action: str) -> str:
+        """Mostly the task's own file, and at times one near it."""
+        nearby = NEARBY_FILES.get(self.task.file, [])[: 2 if action == "edit" else None]
+        return [self.task.file, *nearby][min(len(self.records) % 7, len(self.records) % 11) % (1 + len(nearby))]
+
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("".join(json.dumps(record) + "\n" for record in self.records), encoding="utf-8")
@@ -190,7 +203,7 @@ class ClaudeSession(Session):
         self._add("user", 1, message={"role": "user", "content": text})
 
     def use_tool(self, action: str, *, failed: bool) -> None:
-        path = f"{self.cwd}/{self.task.file}"
+        path = f"{self.cwd}/{self.file_for(action)}"
         name, arguments = {
             "read": ("Read", {"file_path": path}),
             "edit": ("Edit", {"file_path": path, "old_string": OLD_CODE, "new_string": NEW_CODE}),
@@ -253,6 +266,7 @@ def write_demo_history(home: Path) -> None:
         for task in rng.choices(tasks, [task.effort for task in tasks], k=count if days_ago else 1):
             _write_session(home, rng, task, day, days_ago)
     _write_tracedecay(home / ".tracedecay/global.db", today)
+    runpy.run_path(str(Path(__file__).with_name("demo_memory.py")))["write_demo_memory"](home, today)
 
 
 def _write_tracedecay(path: Path, today: date) -> None:

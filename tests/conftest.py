@@ -10,6 +10,7 @@ import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import nbformat
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -146,3 +147,13 @@ def make_corpus(home, megabytes, seed):
     generator = [sys.executable, PROJECT / "benchmarks/make_corpus.py", home, f"--mb={megabytes}", f"--seed={seed}"]
     subprocess.run(generator, check=True)
     return json.loads((home / "truth.json").read_text())
+
+
+def notebook_page(name, *stores, **parameters):
+    """Run a shipped notebook's cells in this process, on these stores or on the home, and return its page."""
+    names = {}
+    for index, cell in enumerate(nbformat.read(PROJECT / f"notebooks/{name}.ipynb", 4).cells):
+        if cell.cell_type == "code":
+            exec(cell.source.replace("open(demo=demo)", f"open(stores={list(map(str, stores))})"), names)
+            names |= {} if index else parameters
+    return names["page"]

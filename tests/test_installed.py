@@ -13,10 +13,11 @@ def test_a_report_of_the_demo(tmp_path):
     assert "billing-api" in html
 
 
-def test_both_pages_of_the_demo_fit_a_narrow_dark_window(tmp_path, chromium):
+def test_the_pages_of_the_demo_fit_a_narrow_dark_window(tmp_path, chromium):
     window = {"viewport": {"width": 400, "height": 800}, "color_scheme": "dark"}
     with serving(tmp_path, "dashboard", "--demo", "--port", "0") as server, browser_page(chromium, **window) as page:
-        for path, charts in {"cost": ["Spend over time", "Cache share"], "explore": ["Quick chart"]}.items():
+        pages = {"cost": ["Spend over time", "Cache share"], "memory": ["Trust"], "explore": ["Quick chart"]}
+        for path, charts in pages.items():
             visit(page, server, path)
             for title in charts:
                 assert bars(page, title).count() > 3

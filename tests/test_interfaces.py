@@ -163,7 +163,7 @@ def test_a_repeat_report_imports_nothing_heavy_and_no_report_uses_the_network(we
         "sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and sys.exit(event))\n"
         "from workbench.cli import run\n"
         "run(['cost'])\n"
-        "print(sorted({'genai_prices', 'polars', 'pyarrow', 'altair'} & sys.modules.keys()))"
+        "print(sorted({'genai_prices', 'polars', 'pyarrow', 'altair', 'numpy'} & sys.modules.keys()))"
     )
     imported = [subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()[-1] for _ in range(2)]
     assert imported == ["['genai_prices']", "[]"]
@@ -178,6 +178,9 @@ DEMO_TABLES = (
     "savings",
     "savings_counters",
     "stores",
+    "facts",
+    "file_reads",
+    "symbol_edges",
 )
 
 
@@ -202,6 +205,7 @@ def test_the_docs_are_current():
     assert (PROJECT / "docs/tables.md").read_text(encoding="utf-8") == reference() + "\n", "Run `make docs`."
     manual = (PROJECT / "docs/commands.md").read_text(encoding="utf-8")
     (commands,) = build_parser()._subparsers._group_actions
-    for name, parser in commands.choices.items():
+    (actions,) = commands.choices["memory"]._subparsers._group_actions
+    for name, parser in (commands.choices | {f"memory {name}": one for name, one in actions.choices.items()}).items():
         assert f"workbench {name}" in manual
         assert [option for option in re.findall(r"--[a-z-]+", parser.format_usage()) if option not in manual] == []

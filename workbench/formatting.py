@@ -72,6 +72,12 @@ def csv_text(columns: list[str], rows: list[tuple[object, ...]]) -> str:
     return text.getvalue()
 
 
+def short_store(store: str) -> str:
+    """A memory file's path from the last folder that tells it from others. Any other store's name as it is."""
+    match = re.search(r"[^/\\]+([/\\](\.claude|\.cursor|memory|rules|items))*[/\\][^/\\]+$", store)
+    return match[0] if match else store
+
+
 def short_date(day: date) -> str:
     return f"{day:%b} {day.day}, {day.year}"
 

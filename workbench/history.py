@@ -1,7 +1,7 @@
 """`open()` and `History`: the one way in."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     import duckdb
     import polars as pl
 
+    from workbench.codegraph import CodeGraph, CodeGraphs
+    from workbench.memory.memories import Memories
     from workbench.tables.attachments import Attachments
     from workbench.tables.database import Database
     from workbench.tables.guard import Guard, GuardedResult
@@ -48,7 +50,7 @@ class Imported(NamedTuple):
 def open(  # noqa: A001
     *,
     demo: bool = False,
-    stores: Iterable[str | Path] = (),
+    stores: str | Path | Iterable[str | Path] = (),
     path: str | Path | None = None,
     tz: str | None = None,
     reveal: bool = False,
@@ -213,12 +215,36 @@ class History:
 
     @cached_property
     def attachments(self) -> "Attachments":
-        return self._attachments(self.scope.roots)
+        # An agent's sessions tell of projects, but --store and --demo read only what they name.
+        return self._attachments(self.scope.roots, list if self.scope.is_disposable else self._project_folders)
 
-    def _attachments(self, roots: list[Root]) -> "Attachments":
+    @cached_property
+    def memory(self) -> "Memories":
+        """The facts that agents remember: their similarity, map and curation."""
+        from workbench.memory.memories import Memories
+
+        archives = {self.catalog.folder, workbench_home() / "archive"}
+        snapshots = [archive / "cache/stores" for archive in archives]
+        home = self.catalog.folder if self.scope.is_demo else workbench_home()
+        return Memories(self.attachments, home / "memory", snapshots, self.warn)
+
+    def code_graph(self, store: str | None = None) -> "CodeGraph":
+        """The symbols and edges of a tracedecay store: the one with that name, or else the largest."""
+        return self.code_graphs.get(store)
+
+    @cached_property
+    def code_graphs(self) -> "CodeGraphs":
+        from workbench.codegraph import CodeGraphs
+
+        return CodeGraphs(self.attachments, self.sql)
+
+    def _project_folders(self) -> list[str]:
+        return self.database.distinct("staging.session_facts", "project_path")
+
+    def _attachments(self, roots: list[Root], projects: Callable[[], list[str]] = list) -> "Attachments":
         from workbench.tables.attachments import Attachments
 
-        return Attachments(roots, self.catalog.folder / "cache/stores", self.warn)
+        return Attachments(roots, self.catalog.folder / "cache/stores", self.warn, projects)
 
     def warn(self, problem: str) -> None:
         """Say, once, why a source is left out."""

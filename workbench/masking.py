@@ -31,7 +31,7 @@ KINDS = {
         r'(?:(?:[^"\\]|\\.)*?-----END [A-Z ]*-----|(?:[\sA-Za-z0-9+/=→]|\\[nrt])*)',
     ),
     "Anthropic, OpenAI or OpenRouter key": Kind(
-        _START, r"sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{16,}|[A-Za-z0-9]{20,})"
+        _START, r"sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{16,}|test-\d{6,}|[A-Za-z0-9]{20,})"
     ),
     "AWS access key": Kind(_START, r"(?:AKIA|ASIA)[A-Z0-9]{16}"),
     "GitHub token": Kind("", r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}"),
@@ -51,6 +51,14 @@ KINDS = {
     "quoted password": Kind(rf"""(?i:{_PASSWORD}){_QUOTE} *[:=] *\\*["']""", r"""[^\s"'\\$<{),][^\n"'\\]{2,}"""),
     "quoted credential": Kind(rf"""(?:(?i:{_NAMES})|{_VARIABLES}){_QUOTE} *[:=] *\\*["']""", r"""[^\s"'\\]{8,}"""),
     "credential in a variable": Kind(rf"(?:{_VARIABLES})(?:=|: )", _WORD),
+    "password in a sentence": Kind(
+        r"""(?i:pass(?:word|phrase)(?: (?:for|of|to|on)(?: [\w.-]+){1,4})? is):? \\*["'`]?""",
+        "|".join(rf"[\w!@#%^&*]{{{before},}}{_MIXED}[\w!@#%^&*]{{{4 - before},}}" for before in range(5)),
+    ),
+    "key in a sentence": Kind(
+        r"""(?i:(?:api key|access key|token|secret)(?: (?:for|of|to|on)(?: [\w.-]+){1,4})? is):? \\*["'`]?""",
+        r"[\w+/=-]*[A-Za-z0-9]{20,}[\w+/=-]*",
+    ),
     # Elsewhere, only a value of six or more characters, with letters and digits, is told from code.
     "unquoted credential": Kind(
         rf"(?i:{_NAMES}) *[:=] *",

@@ -9,7 +9,8 @@ from workbench.config import workbench_home
 from workbench.errors import UsageError, suggestion
 from workbench.files import replacing, shipped
 
-PAGES = {"cost": "Cost", "savings": "Savings", "explore": "Explore"}  # In the order of the navigation bar.
+# In the order of the navigation bar.
+PAGES = {"cost": "Cost", "savings": "Savings", "memory": "Memory", "code-graph": "Code graph", "explore": "Explore"}
 GUIDE_TAG = "guide"  # Marks prose about the notebook itself, which pages and reports leave out.
 
 

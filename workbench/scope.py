@@ -14,7 +14,8 @@ from workbench.errors import UsageError
 from workbench.files import shipped
 from workbench.readers.contract import Root
 
-DASHBOARD_VARIABLE = "WORKBENCH_DASHBOARD"  # Set in the kernels of the dashboard.
+DASHBOARD_VARIABLE = "WORKBENCH_DASHBOARD"  # Set in the kernels of the dashboard, to one of these:
+READ_ONLY, WRITABLE = "read-only", "writable"
 _VARIABLE = "WORKBENCH_SCOPE"
 
 

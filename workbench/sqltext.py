@@ -5,11 +5,13 @@ the SQL that a panel shows must run as it stands.
 """
 
 import glob
+import re
 from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
 from pathlib import PurePath
+from textwrap import indent
 from typing import get_args
 
 from workbench.files import shipped
@@ -48,6 +50,26 @@ def literal(value: object) -> str:
     if isinstance(value, str | PurePath):
         return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
     raise TypeError(f"No SQL literal for {type(value).__name__}")
+
+
+def filled(query: str, **values: object) -> str:
+    """A query with a literal for each `{name}`. Braces in a value stay as they are."""
+    return re.sub(r"\{(\w+)\}", lambda match: literal(values[match[1]]) if match[1] in values else match[0], query)
+
+
+def with_steps(query: str, definitions: dict[str, str]) -> str:
+    """A query with those of these named steps that it reads. Each may read the ones before it."""
+    used: dict[str, str] = {}
+    for name, sql in reversed(definitions.items()):
+        if re.search(rf"\b(from|join)\s+{name}\b", " ".join([query, *used.values()]), re.IGNORECASE):
+            used[name] = sql
+    if not used:
+        return query
+    steps = ",\n".join(f"{name} as (\n{indent(sql, '    ')}\n)" for name, sql in reversed(used.items()))
+    comments = re.match(r"(\s*--.*\n)*\s*", query)
+    assert comments
+    body, own_steps = re.subn(r"(?i)^with\s+(?!recursive)", "", query[comments.end() :])
+    return f"{comments[0].lstrip()}with {steps}{',' if own_steps else ''}\n{body}"
 
 
 def ascii_lower(name: str) -> str:

@@ -26,6 +26,10 @@ def doctor(options: Namespace) -> None:
 
     stores, problems = rows("from stores order by store"), rows(query_file("reports/problems"))
     failures = [f"{store['path']}: {store['error']}" for store in stores if store["error"]]
+    memory_files = rows(
+        "select file as path, count(*) as facts from facts where file is not null group by 1 order by 1"
+    )
+    failures += [f"{path}: {cause}" for path, cause in history.attachments.failures.items()]
     notes = {f"{store['path']}: {store['note']}" for store in stores}
     # A folder that cannot be listed is no source, so only the sync knows of it.
     for problem in [*failures, *report.problems]:
@@ -42,6 +46,7 @@ def doctor(options: Namespace) -> None:
         ],
         "readers": rows(query_file("reports/readers")),
         "stores": stores,
+        "memory_files": memory_files,
         "rows": rows(query_file("reports/coverage")),
         "second_hand": rows(query_file("reports/second_hand")),
         "problems": problems,
@@ -60,6 +65,7 @@ def _print_findings(findings: dict[str, Any]) -> None:
     _print_places(findings["roots"])
     _print_counts(findings["readers"])
     _print_stores(findings["stores"])
+    _print_counts([{"memory_file": _short(row["path"]), "facts": row["facts"]} for row in findings["memory_files"]])
     _print_counts(findings["rows"])
     if any(row["partial_requests"] for row in findings["rows"]):
         print("\nFor a partial request the agent logged only an early output count, so its true cost is higher.")

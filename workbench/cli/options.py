@@ -3,7 +3,7 @@
 import argparse
 import re
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from workbench import __version__
 from workbench.cost.report import DIMENSIONS
@@ -48,8 +48,10 @@ def build_parser() -> argparse.ArgumentParser:
     parser.set_defaults(handler="pages:start", parser=parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
-    def command(name: str, handler: str, summary: str, formats: Sequence[str] = ()) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    def command(
+        name: str, handler: str, summary: str, formats: Sequence[str] = (), within: Any = commands
+    ) -> argparse.ArgumentParser:
+        added: argparse.ArgumentParser = within.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         added.set_defaults(handler=handler, parser=added, format="text")
         _add_sources(added)
         shapes = added.add_mutually_exclusive_group() if formats else added
@@ -89,9 +91,37 @@ def build_parser() -> argparse.ArgumentParser:
     added.add_argument("file", metavar="PATH", help="a ChatGPT or claude.ai export, a SQLite store or a folder")
     command("doctor", "doctor:doctor", "what was found, skipped and broken", ["json"])
 
+    summary = "compare and clean what the agents remember"
+    actions = commands.add_parser("memory", help=summary, description=summary).add_subparsers(
+        metavar="ACTION", required=True
+    )
+    similar = command(
+        "similar", "memory:similar", "list the pairs of facts whose vectors are alike", ["json", "csv"], actions
+    )
+    similar.add_argument("--threshold", type=float, default=0.85, help="the least similarity, from -1 to 1")
+    similar.add_argument("--limit", type=_positive, help="only this many of the most similar")
+    similar.add_argument("--stored-only", action="store_true", help="leave out the facts that have no vector")
+    plan = command(
+        "plan", "memory:plan", "find what is safe to delete and what to review; changes nothing", ["json"], actions
+    )
+    plan.add_argument("--out", metavar="FILE", help="save the plan here")
+    apply = command("apply", "memory:apply", "delete exactly what a saved plan lists", ["json"], actions)
+    apply.add_argument("plan", nargs="?", metavar="PLAN", help="the default is the last one that was made")
+    delete = command("delete", "memory:delete", "delete facts, and erase their text", ["json"], actions)
+    merge = command("merge", "memory:merge", "merge facts into another", ["json"], actions)
+    merge.add_argument("kept", metavar="KEEP", help="the id of the fact that stays")
+    merge.add_argument("--text", help="its new text")
+    for action in (delete, merge):
+        action.add_argument("ids", nargs="+", metavar="ID", help="the facts that go")
+    for action in (similar, plan, delete, merge):
+        action.add_argument("--in", dest="within", metavar="STORE", help="only the store with this name or path")
+    for action in (apply, delete, merge):
+        action.add_argument("--yes", "-y", action="store_true", help="do not ask before deleting")
+
     dashboard = command("dashboard", "pages:dashboard", "serve the pages")
     dashboard.add_argument("--host", default="127.0.0.1", help="a loopback address")
     dashboard.add_argument("--port", type=_port, default=DEFAULT_PORT, help="0 picks a free one")
+    dashboard.add_argument("--allow-writes", action="store_true", help="let the Memory page change stores")
     dashboard.add_argument("--open", action="store_true", help="open the browser")
 
     lab = command("lab", "pages:lab", "open your own copies of the notebooks in JupyterLab")
@@ -99,7 +129,7 @@ def build_parser() -> argparse.ArgumentParser:
     lab.add_argument("--no-browser", action="store_true", help="only print the link")
 
     report = command("report", "pages:report", "run a notebook and save it as a report")
-    report.add_argument("name", help="cost, savings, explore, or the path of a notebook")
+    report.add_argument("name", help="a page, such as cost or memory, or the path of a notebook")
     report.add_argument("--out", required=True, metavar="FILE", help="ending in .html, .md, .pdf or .ipynb")
     report.add_argument(
         "-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="set a parameter"
@@ -116,6 +146,12 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--path", metavar="DIR", help="also this project's own stores and agent folders")
     group.add_argument("--tz", metavar="ZONE", help="cut days in this time zone, such as Europe/Berlin")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f'"{text}" is not a number above 0')
+    return int(text)
 
 
 def _port(text: str) -> int:

@@ -14,7 +14,7 @@ from workbench.history import History
 
 def start(options: Namespace) -> None:
     history = _ready_to_serve(open_history(options))
-    if not history.scope.is_disposable and not history.catalog.segments():
+    if not (history.scope.is_disposable or history.catalog.segments() or history.attachments.stores()):
         warn(f"{nothing_found()} Showing the demo history instead.")
         history = _ready_to_serve(workbench.open(demo=True, tz=options.tz, sync=False))
     _serve(history, "127.0.0.1", DEFAULT_PORT, may_move=True, opens_browser=True)
@@ -25,7 +25,14 @@ def dashboard(options: Namespace) -> None:
 
     check_host(options.host)
     history = _ready_to_serve(open_history(options))
-    _serve(history, options.host, options.port, may_move=False, opens_browser=options.open)
+    _serve(
+        history,
+        options.host,
+        options.port,
+        may_move=False,
+        opens_browser=options.open,
+        allows_writes=options.allow_writes,
+    )
 
 
 def _ready_to_serve(history: History) -> History:
@@ -34,14 +41,24 @@ def _ready_to_serve(history: History) -> History:
     return history
 
 
-def _serve(history: History, host: str, port: int, *, may_move: bool, opens_browser: bool) -> None:
+def _serve(
+    history: History, host: str, port: int, *, may_move: bool, opens_browser: bool, allows_writes: bool = False
+) -> None:
     from workbench.server.dashboard import serve
 
     def announce(address: str, link: str) -> None:
         print(f"workbench dashboard listening on {address}\nOpen {link}", flush=True)
 
     gc.enable()
-    serve(history, host, port, may_move=may_move, opens_browser=opens_browser, announce=announce)
+    serve(
+        history,
+        host,
+        port,
+        may_move=may_move,
+        opens_browser=opens_browser,
+        allows_writes=allows_writes,
+        announce=announce,
+    )
 
 
 def lab(options: Namespace) -> None:

@@ -1,13 +1,11 @@
 """The cost report, as SQL over the `spend` table."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from textwrap import indent
 
 from workbench.cost.selection import FILTERS, Selection
 from workbench.errors import UsageError, suggestion
-from workbench.sqltext import query_file
+from workbench.sqltext import query_file, with_steps
 
 PERIODS = {
     "day": "day",
@@ -34,17 +32,7 @@ def with_selection(query: str, selection: Selection, derived: Sequence[str] = ()
         "unlogged": replace(selection, table="message_tokens").sql(derived),
         "tiers": query_file("reports/tiers").strip(),
     }
-    used: dict[str, str] = {}
-    for name, sql in reversed(definitions.items()):
-        if re.search(rf"\b(from|join)\s+{name}\b", " ".join([query, *used.values()]), re.IGNORECASE):
-            used[name] = sql
-    if not used:
-        return query
-    steps = ",\n".join(f"{name} as (\n{indent(sql, '    ')}\n)" for name, sql in reversed(used.items()))
-    comments = re.match(r"(\s*--.*\n)*\s*", query)
-    assert comments
-    body, own_steps = re.subn(r"(?i)^with\s+(?!recursive)", "", query[comments.end() :])
-    return f"{comments[0].lstrip()}with {steps}{',' if own_steps else ''}\n{body}"
+    return with_steps(query, definitions)
 
 
 def cost_sql(by: Sequence[str], selection: Selection, report: str = "cost") -> str:

@@ -26,7 +26,7 @@ from workbench.errors import UsageError, WorkbenchError
 from workbench.files import shipped
 from workbench.history import History
 from workbench.kernels import OwnPython, kernel_config, kernel_environment
-from workbench.scope import DASHBOARD_VARIABLE
+from workbench.scope import DASHBOARD_VARIABLE, READ_ONLY, WRITABLE
 from workbench.server.background import keep_in_sync
 from workbench.server.kernel_pool import KernelPool
 from workbench.server.routes import RefusalHandler, routes
@@ -83,7 +83,14 @@ def check_host(host: str) -> None:
 
 
 def serve(
-    history: History, host: str, port: int, *, may_move: bool, opens_browser: bool, announce: Callable[[str, str], None]
+    history: History,
+    host: str,
+    port: int,
+    *,
+    may_move: bool,
+    opens_browser: bool,
+    allows_writes: bool,
+    announce: Callable[[str, str], None],
 ) -> None:
     """Serve until interrupted. `announce` gets the address, and the link with its token."""
     check_host(host)
@@ -101,7 +108,9 @@ def serve(
 
     with TemporaryDirectory(prefix="workbench-") as folder:
         os.environ["JUPYTER_RUNTIME_DIR"] = folder
-        server: Any = Dashboard.instance(config=_config(history, Path(folder), host, port, token))
+        variables = history.scope.environment(is_synced_elsewhere=True)
+        variables[DASHBOARD_VARIABLE] = WRITABLE if allows_writes else READ_ONLY
+        server: Any = Dashboard.instance(config=_config(variables, Path(folder), host, port, token))
         server.initialize(argv=[], find_extensions=False, new_httpserver=False)
         server.web_app.add_handlers(".*", routes(server))
 
@@ -120,8 +129,7 @@ def serve(
             server.start_ioloop()
 
 
-def _config(history: History, folder: Path, host: str, port: int, token: str) -> Config:
-    variables = history.scope.environment(is_synced_elsewhere=True) | {DASHBOARD_VARIABLE: "1"}
+def _config(variables: dict[str, str], folder: Path, host: str, port: int, token: str) -> Config:
     config: Any = kernel_config(folder)
     config.ServerApp.update(
         ip=host,

@@ -85,7 +85,7 @@ class Memory(_HermesStore):
     name = "hermes-memory"
     patterns = ("memory_store.db", "profiles/*/memory_store.db")
     signatures = ({"facts": "fact_id content trust_score", "fact_entities": "fact_id entity_id"},)
-    tables = ("facts", "entities")
+    tables = ("facts", "entities", "memory_banks")
     holds_sessions = False
 
     def matches(self, folder: str) -> list[str]:

@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 
 # The columns that `queries/stores/KIND/TABLE.sql` returns. Those that are not text have a type.
 MAPPED = {
-    "facts": "fact_id content category tags trust:DOUBLE created_at:TIMESTAMPTZ updated_at:TIMESTAMPTZ",
+    "facts": (
+        "fact_id content category tags entities trust:DOUBLE uses:BIGINT helpful:BIGINT unhelpful:BIGINT "
+        "has_vector:BIGINT created_at:TIMESTAMPTZ updated_at:TIMESTAMPTZ scope line:BIGINT heading"
+    ),
+    "memory_banks": "name category facts:BIGINT is_dirty:BIGINT updated_at:TIMESTAMPTZ",
+    "memory_log": "entry_id:BIGINT logged_at:TIMESTAMPTZ op fact_id detail",
     "entities": "entity_id name facts:BIGINT",
     "summaries": "summary_id session_id depth:BIGINT text tokens:BIGINT source_tokens:BIGINT created_at:TIMESTAMPTZ",
     "symbols": "symbol_id kind name qualified_name path start_line:BIGINT end_line:BIGINT signature",

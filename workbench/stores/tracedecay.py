@@ -62,6 +62,12 @@ class Manifest(Shape):
     project_root: str | None = None
 
 
+def project_of(store: Path) -> PureWindowsPath:
+    """The folder that a store is about, which may be on another system."""
+    root = read_companion(store.with_name("store_manifest.json"), Manifest).project_root
+    return PureWindowsPath(root or (store.parent.parent if store.parent.name in _FOLDERS else store.parent))
+
+
 class _TracedecayStore(Store):
     files: tuple[str, ...]
 
@@ -76,9 +82,7 @@ class _TracedecayStore(Store):
     def store_name(self, path: Path) -> str:
         if path.stem in ("global", "user-memory"):
             return f"tracedecay_{path.stem}"
-        root = read_companion(path.with_name("store_manifest.json"), Manifest).project_root
-        project = PureWindowsPath(root or (path.parent.parent if path.parent.name in _FOLDERS else path.parent)).name
-        return f"tracedecay_{project}{'_sessions' * self.holds_sessions}"
+        return f"tracedecay_{project_of(path).name}{'_sessions' * self.holds_sessions}"
 
 
 class Sessions(_TracedecayStore):
@@ -148,11 +152,13 @@ class Memory(_TracedecayStore):
         {"memory_v2_current_facts": "fact_id payload_access"},
         {"nodes": "id kind qualified_name file_path", "edges": "source target kind"},
     )
-    tables = ("facts", "entities", "symbols", "symbol_edges")
+    tables = ("facts", "entities", "memory_banks", "memory_log", "symbols", "symbol_edges")
     holds_sessions = False
 
     def query(self, database: Database, name: str) -> str | None:
-        return super().query(database, name) or (super().query(database, "facts_v2") if name == "facts" else None)
+        return super().query(database, name) or (
+            super().query(database, f"{name}_v2") if name in ("facts", "entities") else None
+        )
 
     def note_on(self, database: Database) -> str | None:
         if "memory_v2_current_facts" not in database.tables:

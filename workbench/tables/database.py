@@ -114,7 +114,7 @@ class Database:
         return names if is_known else names | self._ever_named  # The user's own view may read any of those.
 
     def _attach(self, names: set[str]) -> None:
-        mapped = [table for table in MAPPED if table in names]
+        mapped = [table for table in MAPPED if table in names or (table == "facts" and "entities" in names)]
         qualified = (name.partition(".") for name in sorted(names) if "." in name)
         raw = [(store, table) for store, _, table in qualified if store not in RESERVED_NAMES]
         if "stores" in names:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from workbench.sqltext import query_file
 
 PUBLIC_TABLES = (
-    "requests", "spend", "message_tokens", "sessions", "messages", "tool_calls", "file_edits", "images", "savings",
-    "savings_counters", "facts", "entities", "summaries", "symbols", "symbol_edges", "prices", "sources", "stores",
+    "requests", "spend", "message_tokens", "sessions", "messages", "tool_calls", "file_reads", "file_edits", "images",
+    "savings", "savings_counters", "facts", "entities", "memory_banks", "memory_log", "summaries", "symbols",
+    "symbol_edges", "prices", "sources", "stores",
 )  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from workbench.formatting import date_span, symbol
+from workbench.formatting import date_span, short_date, symbol
 from workbench.views.panel import Content
 from workbench.views.rendering import markdown_text, render
 from workbench.views.theme import CHART_CONFIG, OTHER, PALETTE, Look
@@ -90,6 +90,40 @@ def share_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
         tooltip=[
             alt.Tooltip("when:N", title=look.bucket.capitalize()),
             alt.Tooltip("share:Q", title="Share", format=".1%"),
+        ],
+    )
+    return chart
+
+
+def trust_histogram(frame: pl.DataFrame, look: Look) -> alt.Chart:
+    """Bars of `facts` for each `tenth` of the trust score, from 0 to 9."""
+    names = [f"{tenth / 10:.1f}" for tenth in range(10)]
+    marks = [{"from": names[tenth], "facts": facts} for tenth, facts in frame.select("tenth", "facts").rows()]
+    chart: alt.Chart = (
+        alt.Chart({"values": marks}, height=220)
+        .mark_bar()
+        .encode(
+            x=alt.X("from:O", title="Trust, from", scale=alt.Scale(domain=names), axis=alt.Axis(labelAngle=0)),
+            y=alt.Y("facts:Q", title="Facts", axis=alt.Axis(labelExpr=_COMPACT_LABEL, tickMinStep=1)),
+            tooltip=[alt.Tooltip("from:N", title="Trust, from"), alt.Tooltip("facts:Q", title="Facts", format=",")],
+        )
+    )
+    return chart
+
+
+def growth(frame: pl.DataFrame, look: Look) -> alt.Chart:
+    """Steps of the `total` of facts by `day`, with how many were `added`."""
+    rows = frame.select("day", "added", "total").rows()
+    marks = [{"day": str(day), "when": short_date(day), "added": added, "total": total} for day, added, total in rows]
+    steps = alt.Chart({"values": marks}, height=220).mark_area(
+        interpolate="step-after", line=True, fillOpacity=0.15, point={"size": 14 if len(marks) < 100 else 4}
+    )
+    chart: alt.Chart = steps.encode(
+        x=alt.X("day:T", title=None, scale=alt.Scale(type="utc"), axis=alt.Axis(format="%b %-d", tickCount=5)),
+        y=alt.Y("total:Q", title="Facts", axis=alt.Axis(labelExpr=_COMPACT_LABEL, tickMinStep=1)),
+        tooltip=[
+            alt.Tooltip("when:N", title="Day"),
+            *(alt.Tooltip(f"{one}:Q", format=",") for one in ("added", "total")),
         ],
     )
     return chart

@@ -1,10 +1,8 @@
-"""A page whose panels are queries over the requests that its filter bar selects."""
+"""A page over a period of requests."""
 
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from textwrap import dedent
-from typing import Any
 
 import polars as pl
 
@@ -14,18 +12,17 @@ from workbench.errors import UsageError, suggestion
 from workbench.formatting import date_span, money
 from workbench.history import History
 from workbench.readers.shapes import moment
-from workbench.sqltext import query_file
-from workbench.views import charts, figures, tables
-from workbench.views.figures import Figure
-from workbench.views.page import Page
-from workbench.views.panel import HIDDEN, Content, Panel, Width, in_dashboard, message
-from workbench.views.rendering import markdown_text, render
+from workbench.sqltext import filled, query_file
+from workbench.views import tables
+from workbench.views.panel import Content
+from workbench.views.query_page import QueryPage
+from workbench.views.rendering import render
 from workbench.views.theme import Look, colours_of
 
 _RANGES = {"today": "Today", "7d": "7 days", "30d": "30 days", "90d": "90 days", "all": "All"}
 
 
-class FilteredPage(Page):
+class FilteredPage(QueryPage):
     """Queries read `selected`, the chosen rows of `spend`, and `previous`, those of the period before.
 
     Both also have `day`, `session` (the root session), `period` (the first day of a bar of the chart) and
@@ -39,137 +36,37 @@ class FilteredPage(Page):
     SERIES: tuple[str, ...] = ("model", "agent", "project")
     ROWS = "requests"
     REMARK = "Actual, logged usage at the API list price on each request's date"
+    COLUMNS = tables.Columns(
+        keys=("session", "branch", "project", "model", "agent", "account", "tool"),
+        measures=("cost_usd", "saved_tokens"),
+    )
 
     selection: Selection
-    look: Look
 
     def __init__(self, history: History, title: str, *, now: datetime | str | None = None, **settings: object) -> None:
-        self._now, self._rows_key = moment(now) if isinstance(now, str) else now, ""
+        self._now = moment(now) if isinstance(now, str) else now
         if now and not self._now:
             raise UsageError(f'"{now}" is not a time. Write it as 2026-06-10T12:00Z.')
-        self._tabs: dict[str, str] = {}
-        try:
-            super().__init__(history, title, settings)
-        except UsageError as error:
-            if not in_dashboard():
-                raise
-            # A mistyped link still opens the page, which says what was wrong.
-            super().__init__(history, title, {})
-            self.mistake = str(error)
+        super().__init__(history, title, **settings)
 
-    def sql(self, query: str) -> pl.DataFrame:
-        """Run a query over `selected` and `previous`."""
-        return self.history.sql(self._expand(query))
+    def _before(self, query: str) -> pl.DataFrame | None:
+        previous = self.selection.previous()
+        return self._run(self._expand(query, previous)) if previous else None
 
-    @property
-    def frame(self) -> pl.DataFrame:
-        """The selected rows."""
-        return self.sql("select * from selected")
+    def _choices(self, query: str) -> dict[str, dict[str, str]]:
+        return {"by": {name: name.capitalize() for name in self.SERIES}} if "series" in query else {}
 
-    def filter_bar(self) -> Panel:
-        return self._add("header", None, self._filter_bar)
+    def _nothing_to_draw(self) -> str:
+        return f"No {'priced ' * (self.TABLE == 'spend')}{self.ROWS} match these filters."
 
-    def figures(self, query: str, shown: Sequence[Figure]) -> Panel:
-        """Headline figures, from a query of one row over `selected`, each against the period before."""
-
-        def build() -> Content:
-            if self._failures() and not self._whole["has_rows"]:
-                return HIDDEN
-            sql, previous = self._expand(query), self.selection.previous()
-            frame = self.history.sql(sql)
-            before = self.history.sql(self._expand(query, previous)) if previous else None
-            return replace(figures.headlines(shown, frame, before, self.look, self.REMARK), frame=frame, sql=sql)
-
-        return self._add("figures", None, build)
-
-    def tabs(self, labels: Mapping[str, str]) -> Panel:
-        """A bar of tabs. In the dashboard, a panel that names a tab is built only while that is open."""
-        self._tabs = dict(labels)
-
-        def build() -> Content:
-            values = {"tabs": labels, "chosen": self._open_tab()}
-            return Content(lambda _: render("tabs", **values), is_hidden=not in_dashboard())
-
-        return self._add("tabs", None, build)
-
-    def chart(
-        self,
-        title: str,
-        query: str,
-        draw: Callable[[pl.DataFrame, Look], Any],
-        *,
-        note: str = "",
-        width: Width = "full",
-        tab: str | None = None,
-    ) -> Panel:
-        """A panel that shows the Altair chart which `draw` makes of a query's rows."""
-        choices = {"by": {name: name.capitalize() for name in self.SERIES}} if "series" in query else {}
-
-        def show(frame: pl.DataFrame) -> Content:
-            drawn = charts.content(lambda: draw(frame, self.look))
-            return replace(drawn, choices=choices, chosen={"by": self.look.series})
-
-        empty = f"No {'priced ' * (self.TABLE == 'spend')}{self.ROWS} match these filters."
-        return self._query_panel(title, query, show, note, empty, width, tab)
-
-    def table(
-        self,
-        title: str,
-        query: str,
-        *,
-        details: str | None = None,
-        note: str = "",
-        empty: str | None = "",
-        width: Width = "full",
-        tab: str | None = None,
-    ) -> Panel:
-        """A ranked table. A click on a row filters the page by the row's model, project, branch or session.
-
-        Args:
-            details: A query for the rows that each `session` expands to. Its other columns are matched by name.
-            empty: What to say when there are no rows. With None, the panel is then left out.
-        """
-
-        def show(frame: pl.DataFrame) -> Content:
-            is_long = self.settings["more"] == title
-            toggle = {"more": "" if is_long else title}
-            return tables.ranking(
-                frame, self.look, self.sql(details) if details else None, is_long=is_long, toggle=toggle
-            )
-
-        empty = f"No {self.ROWS} match these filters." if empty == "" else empty
-        return self._query_panel(title, query, show, note, empty, width, tab)
-
-    def _query_panel(
-        self,
-        title: str,
-        query: str,
-        show: Callable[[pl.DataFrame], Content],
-        note: str,
-        empty: str | None,
-        width: Width,
-        tab: str | None,
-    ) -> Panel:
-        def build() -> Content:
-            if (tab and in_dashboard() and tab != self._open_tab()) or (
-                self._failures() and not self._whole["has_rows"]
-            ):
-                return HIDDEN
-            frame = self.history.sql(sql := self._expand(query))
-            if frame.is_empty():
-                return replace(HIDDEN if empty is None else message(empty), frame=frame, sql=sql)
-            return replace(show(frame), frame=frame, sql=sql, note=note.replace("{period}", self.look.bucket))
-
-        return self._add(title, title, build, width)
-
-    def _open_tab(self) -> str | None:
-        return self.settings["tab"] if self.settings["tab"] in self._tabs else next(iter(self._tabs), None)
+    def _is_blank(self) -> bool:
+        return bool(self._failures()) and not self._whole["has_rows"]
 
     def _expand(self, query: str, selection: Selection | None = None) -> str:
         bucket = self.look.bucket
         start = "day" if bucket == "day" else f"cast(date_trunc('{bucket}', day) as date)"
         derived = [f"{start} as period"] * ("period" in query) + [f"{self.look.series} as series"] * ("series" in query)
-        query = query.replace("{now}", str(int((self._now or datetime.now(UTC)).timestamp())))
+        query = filled(query, now=int((self._now or datetime.now(UTC)).timestamp()))
         return with_selection(dedent(query).strip(), selection or self.selection, derived)
 
     def _apply(self, settings: dict[str, str], changes: dict[str, str]) -> dict[str, str]:
@@ -206,21 +103,6 @@ class FilteredPage(Page):
         with self.history.database.frozen() as key:
             return key
 
-    def _follow_archive(self) -> None:
-        if self._key_of_rows() != self._rows_key:
-            self.set()
-
-    def _failures(self) -> dict[str, str]:
-        """The stores that the page needs and cannot read, each with the cause."""
-        return {}
-
-    def _places(self) -> dict[str, list[str]]:
-        """Where an empty page has looked, by reader."""
-        places: dict[str, list[str]] = {}
-        for root in self.history.scope.roots:
-            places.setdefault(root.reader, []).append(root.path)
-        return places
-
     def _filter_bar(self) -> Content:
         span = self.look.span
         summary = [date_span(*span) if span else "", self.selection.zone]
@@ -246,8 +128,5 @@ class FilteredPage(Page):
             "failures": self._failures(),
             "is_empty": not self._whole["has_rows"],
         }
-        filters = "".join(f" · {name}: {value}" for name, value in chosen.items())
-        demo = "This is the demo history, which is invented. " if self.history.scope.is_demo else ""
-        filters += "".join(f" · Cannot read {path}: {cause}" for path, cause in self._failures().items())
-        markdown = f"# {markdown_text(self.title)}\n\n{demo}{markdown_text(summary_text + filters)}"
+        markdown = self._heading(summary_text, chosen)
         return Content(lambda is_live: render("filter_bar", is_live=is_live, **values), markdown)

@@ -20,8 +20,9 @@ class Page:
         self.settings = dict.fromkeys(self.SETTINGS, "")
         self.panels: dict[str, Panel] = {}
         self.mistake = ""
-        self._revision = 0
+        self._revision, self._is_open = 0, False
         self._change(settings)
+        self._is_open = True
 
     def set(self, /, **changes: object) -> None:
         """Change settings as the page's controls do, and redraw every panel."""

@@ -5,7 +5,7 @@ from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import anywidget
 import polars as pl
@@ -17,10 +17,14 @@ from workbench.assets import STATIC, style_sheet, vega_bundle
 from workbench.errors import WorkbenchError
 from workbench.files import unique_name
 from workbench.formatting import csv_text
-from workbench.scope import DASHBOARD_VARIABLE
+from workbench.scope import DASHBOARD_VARIABLE, READ_ONLY
 from workbench.views.rendering import markdown_text, render
 
+if TYPE_CHECKING:
+    from workbench.views.scenes import Scene
+
 Width = Literal["full", "half", "wide", "narrow"]
+Act = Callable[[], str]  # Does something, and says what came of it.
 
 _STATIC_CHART_WIDTHS: dict[Width, int] = {"full": 1100, "wide": 780, "half": 520, "narrow": 300}
 
@@ -37,14 +41,17 @@ class Content:
     note: str = ""
     choices: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # Setting, then value to label.
     chosen: Mapping[str, str] = field(default_factory=dict)
+    sliders: Mapping[str, float] = field(default_factory=dict)  # Settings from 0.5 to 1.
+    scene: "Scene | None" = None
+    acts: Mapping[str, Act] = field(default_factory=dict)  # All that its buttons can do, by their keys.
     is_hidden: bool = False
 
 
 HIDDEN = Content(lambda _: Markup(), is_hidden=True)
 
 
-def message(text: str, *, is_error: bool = False) -> Content:
-    return Content(lambda _: render("message", text=text, is_error=is_error), markdown_text(text))
+def message(text: str, *, is_error: bool = False, is_notice: bool = False) -> Content:
+    return Content(lambda _: render("message", text=text, is_error=is_error, is_notice=is_notice), markdown_text(text))
 
 
 class PanelWidget(anywidget.AnyWidget):
@@ -67,6 +74,7 @@ class Panel:
         self.content = build()
         self.widget: PanelWidget | None = None
         self.is_first = False
+        self.notice: Content | None = None  # What came of its last act.
         self._key = unique_name()
         self._revision, self._url_query = 0, ""
 
@@ -81,8 +89,19 @@ class Panel:
         except WorkbenchError as error:
             self.content = message(str(error), is_error=True)
         self._revision, self._url_query = revision, url_query
+        self.notice = None if url_query else self.notice
         if self.widget:
             self.widget.view = self._view()
+
+    def act(self, key: str) -> None:
+        """Do what one of the buttons on show does."""
+        try:
+            if key not in self.content.acts:
+                raise WorkbenchError("That has changed since it was shown, so nothing was done. Look again.")
+            self.notice = message(self.content.acts[key](), is_notice=True)
+        except (WorkbenchError, OSError) as error:
+            self.notice = message(str(error), is_error=True)
+        self._on_change({})
 
     def html(self, *, is_live: bool, svg: str = "") -> Markup:
         if self.content.is_hidden:
@@ -95,6 +114,7 @@ class Panel:
             "width": self.width,
             "html": str(self.html(is_live=True)),
             "chart": self.content.chart,
+            "scene": self.content.scene and self.content.scene.for_browser(),
             "revision": self._revision,
         }
         if self.is_first and in_dashboard():
@@ -102,11 +122,18 @@ class Panel:
         return view
 
     def _receive(self, widget: PanelWidget, request: object, _buffers: object) -> None:
+        scene = self.content.scene
         match request:
             case {"set": dict(changes)}:
                 self._on_change({str(name): str(value or "") for name, value in changes.items()})
             case {"poll": True}:
                 self._on_poll()
+            case {"describe": int(index)} if scene and 0 <= index < len(scene.points):
+                widget.send({"index": index, "text": scene.describe(index)})
+            case {"choose": int(index), "isDouble": bool(is_double)} if scene and 0 <= index < len(scene.points):
+                self._on_change(scene.choose(index, is_double))
+            case {"act": str(key)}:
+                self.act(key)
             case {"download": True} if self.frame is not None:
                 name = "-".join((self.title or "figures").lower().split())
                 widget.send({"name": f"{name}.csv", "csv": csv_text(self.frame.columns, self.frame.rows())})
@@ -128,10 +155,10 @@ class Panel:
     def _static_forms(self) -> dict[str, str]:
         svg, markdown = "", [f"## {markdown_text(self.title)}"] if self.title and not self.content.is_hidden else []
         markdown += [markdown_text(self.content.note), self.content.markdown]
-        if self.content.chart:
+        if chart := self.content.scene.as_chart() if self.content.scene else self.content.chart:
             import vl_convert
 
-            chart = self.content.chart | {"width": _STATIC_CHART_WIDTHS[self.width]}
+            chart = chart | {"width": _STATIC_CHART_WIDTHS[self.width]}
             svg = vl_convert.vegalite_to_svg(chart, allowed_base_urls=[])
             markdown.insert(2, f"![Chart](data:image/svg+xml;base64,{b64encode(svg.encode()).decode()})")
         style = f"<style>{style_sheet()}</style>" if self.is_first else ""
@@ -145,6 +172,11 @@ def in_dashboard() -> bool:
     return DASHBOARD_VARIABLE in os.environ
 
 
+def may_write() -> bool:
+    """Whether buttons may change other tools' stores. In a notebook, its user could do so anyway."""
+    return os.environ.get(DASHBOARD_VARIABLE) != READ_ONLY
+
+
 def _has_front_end() -> bool:
     """nbconvert would keep a widget and drop its static form. Unlike a person, it allows no input."""
     kernel = getattr(get_ipython(), "kernel", None)
@@ -152,11 +184,14 @@ def _has_front_end() -> bool:
 
 
 @cache
-def _load_assets() -> anywidget.AnyWidget:
-    """Send Vega and the style sheet once per kernel, in a widget that is never shown."""
+def _load_assets() -> list[anywidget.AnyWidget]:
+    """Send the scripts and the style sheet once per kernel, in widgets that are never shown."""
 
     class Assets(anywidget.AnyWidget):
         _esm = vega_bundle().read_text(encoding="utf-8")
         _css = style_sheet()
 
-    return Assets()
+    class Canvas(anywidget.AnyWidget):
+        _esm = (STATIC / "scene.js").read_text(encoding="utf-8")
+
+    return [Assets(), Canvas()]

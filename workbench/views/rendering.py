@@ -9,6 +9,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from workbench.formatting import short_store
+
 
 @cache
 def templates() -> Environment:
@@ -20,7 +22,7 @@ def templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters["json"] = json.dumps
+    environment.filters |= {"json": json.dumps, "short_store": short_store}
     return environment
 
 

@@ -16,6 +16,7 @@ class SavingsPage(FilteredPage):
     TABLE = "savings"
     OVERVIEW = "reports/savings_overview"
     SERIES = ("tool", "project")
+    READERS = ("tracedecay",)
     ROWS = "tool calls"
     REMARK = "Estimated, and an upper bound. Valued at Claude Sonnet's input price"
 
@@ -37,6 +38,3 @@ class SavingsPage(FilteredPage):
 
     def _failures(self) -> dict[str, str]:
         return self.history.attachments.failures
-
-    def _places(self) -> dict[str, list[str]]:
-        return {name: paths for name, paths in super()._places().items() if name == "tracedecay"}

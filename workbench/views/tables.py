@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from workbench.formatting import UNKNOWN, plain
+from workbench.formatting import UNKNOWN, plain, short_store
 from workbench.views.panel import Content
 from workbench.views.rendering import markdown_table, render
 from workbench.views.theme import ACCENT, Look
@@ -14,7 +14,7 @@ from workbench.views.theme import ACCENT, Look
 RANKED_ROWS = 10
 LONG_RANKED_ROWS = 200
 _CELL_CHARACTERS = 400
-_KEYS = ("session", "branch", "project", "model", "agent", "account", "tool")  # The narrowest first.
+_IDS = ("session", "symbol")  # These filter, and are not shown.
 _MISSING = {"cost_usd": "unpriced", "branch": "No branch", "project": "No project", "model": "No model logged"}
 _LABELS = {
     "cost_usd": "Cost",
@@ -24,20 +24,32 @@ _LABELS = {
     "cache_read_tokens": "Cache read",
     "cache_write_tokens": "Cache write",
     "saved_usd": "Value",
+    "family": "Kind",
+    "degree": "Edges",
+    "path": "File",
     "unlogged_tokens": "Not logged: tokens",
     "unlogged_usd": "Not logged: cost",
 }
-_BASES = {
+_BADGES = {
     "actual": "Usage that the agent logged",
     "tokenized": "No usage was logged, so the text was counted. A lower bound",
     "estimated": "No usage was logged, so the text was taken as four characters a token. A lower bound",
     "mixed": "Parts of it have different bases",
+    "ready": "Its bank holds as many facts as have a vector",
+    "stale_bank": "Its bank was built from another number of facts",
+    "missing_bank": "Its store has no bank for it",
+    "missing_vectors": "None of its facts has a stored vector, so they are encoded here",
 }
+
+
+class Columns(NamedTuple):
+    keys: tuple[str, ...] = ()  # A click on a row filters by these. The narrowest comes first.
+    measures: tuple[str, ...] = ()  # The first that a table has is drawn as a bar.
 
 
 class _Cell(NamedTuple):
     text: str
-    basis: str | None = None
+    badge: str | None = None
 
 
 class _Row(NamedTuple):
@@ -51,18 +63,19 @@ class _Row(NamedTuple):
 def ranking(
     frame: pl.DataFrame,
     look: Look,
+    roles: Columns,
     details: pl.DataFrame | None = None,
     *,
     is_long: bool = False,
     toggle: Mapping[str, str] | None = None,
 ) -> Content:
-    """The first rows, with a bar for each one's cost. A `session` column is used for filtering, and is not shown."""
+    """The first rows, each with a bar."""
     count = LONG_RANKED_ROWS if is_long else RANKED_ROWS
     columns = [name for name in frame.columns if _is_shown(frame.head(count), name)] or frame.columns
     numeric = [frame[name].dtype.is_numeric() for name in columns]
     header = [_LABELS.get(name, name.removesuffix("_usd_per_mtok").replace("_", " ").capitalize()) for name in columns]
     top, rest = frame.head(count).rows(named=True), frame.slice(count)
-    measure = next((name for name in ("cost_usd", "saved_tokens") if name in columns), "")
+    measure = next((name for name in roles.measures if name in columns), "")
     largest = max((row.get(measure) or 0 for row in top), default=0)
     parts: dict[str, list[list[_Cell]]] = {}
     if details is not None:
@@ -72,7 +85,7 @@ def ranking(
     rows = [
         _Row(
             [_cell(row, name, look) for name in columns],
-            _filters_of(row),
+            _filters_of(row, roles.keys),
             look.colours.get(columns[0], {}).get(row[columns[0]]),
             float((row.get(measure) or 0) / largest) if largest else None,
             parts.get(row.get("session", ""), []),
@@ -80,9 +93,9 @@ def ranking(
         for row in top
     ]
     more = f"{rest.height:,} more" if rest.height else ""
-    if more and measure:
+    if more and measure and measure != "degree":
         more += f", together {look.text(measure, rest[measure].sum())}"
-    values = {"header": header, "numeric": numeric, "rows": rows, "more": more, "accent": ACCENT, "bases": _BASES}
+    values = {"header": header, "numeric": numeric, "rows": rows, "more": more, "accent": ACCENT, "badges": _BADGES}
     values |= {"toggle": toggle if frame.height > RANKED_ROWS else None, "is_long": is_long}
     markdown = f"{markdown_table(header, [[cell.text for cell in row.cells] for row in rows], numeric)}\n\n{more}"
     return Content(lambda is_live: render("ranking", is_live=is_live, **values), markdown.strip())
@@ -92,21 +105,21 @@ def _is_shown(frame: pl.DataFrame, column: str) -> bool:
     is_unused = (
         column.startswith("unlogged_") and frame.get_column("unlogged_tokens", default=frame[column]).is_null().all()
     )
-    return not is_unused and column not in ("session", "is_approximate")
+    return not is_unused and column not in (*_IDS, "is_approximate")
 
 
 def _cell(row: dict[str, Any], column: str, look: Look) -> _Cell:
     if column not in row:
         return _Cell("")
     value = row[column]
-    if column == "basis" and value in _BASES:
-        return _Cell(value + " ≈" * bool(row.get("is_approximate")), value)
+    if column in ("basis", "status") and value in _BADGES:
+        return _Cell(value.replace("_", " ") + " ≈" * bool(row.get("is_approximate")), value)
     if value is None and column == "cost_usd" and "unlogged_tokens" in row and not row.get("requests"):
         return _Cell("not logged")
     if value is None:
         is_unpriced = column == "unlogged_usd" and row.get("unlogged_tokens")
         return _Cell("unpriced" if is_unpriced else _MISSING.get(column, UNKNOWN))
-    text = _cut(look.text(column, value))
+    text = _cut(short_store(value) if column == "store" else look.text(column, value))
     return _Cell(f"≥ {text}" if column.startswith("unlogged_") and not text.startswith("<") else text)
 
 
@@ -122,18 +135,20 @@ def grid(frame: pl.DataFrame, page: int, page_size: int) -> Content:
         "rows": rows,
         "page": page,
         "start": start,
+        "count": len(rows),
         "total": frame.height,
+        "prefix": "",
     }
     return Content(
         lambda is_live: render("grid", is_live=is_live, **values), markdown_table(frame.columns, rows, numeric)
     )
 
 
-def _filters_of(row: dict[str, Any]) -> dict[str, str] | None:
-    keys = [name for name in _KEYS if name in row]
+def _filters_of(row: dict[str, Any], known: Sequence[str]) -> dict[str, str] | None:
+    keys = [name for name in known if name in row]
     if not keys or row[keys[0]] is None:
         return None
-    return {name: row[name] for name in (keys[:1] if keys[0] == "session" else keys) if row[name] is not None}
+    return {name: row[name] for name in (keys[:1] if keys[0] in _IDS else keys) if row[name] is not None}
 
 
 def _in_full(value: object) -> str:

@@ -6,6 +6,9 @@ from datetime import date
 import duckdb
 import polars as pl
 
+import workbench.memory.memories
+import workbench.memory.space
+import workbench.tables.database  # noqa: F401
 from workbench.views import charts
 from workbench.views.rendering import templates
 from workbench.views.theme import Look

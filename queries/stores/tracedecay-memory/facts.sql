@@ -1,10 +1,25 @@
 -- One row per fact, up to user_version 25.
 select
-    fact_id,
-    content,
+    cast(f.fact_id as text) as fact_id,
+    cast(content as text) as content,
     category,
     (select group_concat(value, ',') from json_each(iif(json_valid(tags), tags, '[]'))) as tags,
+    (
+        select group_concat(e.name, char(31))
+        from (select 1)
+        left join memory_fact_entities as link on link.fact_id = f.fact_id
+        left join memory_entities as e on e.entity_id = link.entity_id
+    ) as entities,
     trust_score as trust,
+    coalesce(f.retrieval_count, 0) + coalesce(f.access_count, 0) as uses,
+    f.helpful_count as helpful,
+    f.unhelpful_count as unhelpful,
+    coalesce(length(f.hrr_vector) > 8, false) as has_vector,
     created_at,
-    updated_at
-from memory_facts
+    updated_at,
+    null as scope,
+    null as line,
+    null as heading,
+    nullif(f.metadata, '{}') as metadata
+from memory_facts as f
+order by f.fact_id

@@ -2,8 +2,10 @@
 with
 
 shown as (
-    select fact_id, content, iif(json_valid(payload_json), payload_json, '{}') as payload, trust_score, created_at, updated_at
-    from memory_v2_current_facts
+    select fact_id, content, iif(json_valid(payload_json), payload_json, '{}') as payload, trust_score, created_at, updated_at,
+        owner_kind || ':' || project_id as scope, c.retrieval_count + c.access_count as uses, c.helpful_count as helpful,
+        c.unhelpful_count as unhelpful
+    from memory_v2_current_facts as c
     join memory_v2_facts using (fact_id, owner_kind, project_id)
     join memory_v2_assertion_payloads using (fact_id, owner_kind, project_id)
     where payload_access = 'eligible' and assertion_id = active_assertion_id
@@ -14,7 +16,15 @@ select
     content,
     json_extract(payload, '$.category') as category,
     (select group_concat(value, ',') from json_each(payload, '$.tags')) as tags,
+    (select group_concat(value, char(31)) from json_each(payload, '$.entities')) as entities,
     trust_score as trust,
+    uses,
+    helpful,
+    unhelpful,
+    false as has_vector,
     created_at,
-    updated_at
+    updated_at,
+    scope,
+    null as line,
+    null as heading
 from shown

@@ -2,6 +2,7 @@
 
 const POLL_MILLISECONDS = 3000;
 const vegaEmbed = (globalThis.workbenchVega ??= Promise.withResolvers()).promise;
+const attachScene = (globalThis.workbenchScene ??= Promise.withResolvers()).promise;
 
 function download({ name, csv }) {
   // The byte order mark makes spreadsheets read the file as UTF-8.
@@ -21,7 +22,9 @@ function replaceHtml(el, html) {
   const identity = (node) => node.name || node.dataset.action || node.dataset.set;
   const focused = el.contains(document.activeElement) && identity(document.activeElement);
   const showsSql = el.querySelector("[data-action=sql]")?.ariaExpanded === "true";
-  const [box, chart] = [el.querySelector("textarea"), el.querySelector(".wb-chart")];
+  const [box, chart, scene] = ["textarea", ".wb-chart", ".wb-scene"].map((part) => el.querySelector(part));
+  const inScene = scene?.contains(document.activeElement) && document.activeElement;
+  const typing = el.querySelector("[type=search]:focus");
   const expanded = [...el.querySelectorAll("[data-action=expand][aria-expanded=true]")].map(identity);
   el.innerHTML = html;
   for (const row of el.querySelectorAll("[data-action=expand]")) row.ariaExpanded = String(expanded.includes(row.name));
@@ -31,14 +34,21 @@ function replaceHtml(el, html) {
     newBox.replaceWith(box);
   }
   if (chart) el.querySelector(".wb-chart")?.replaceWith(chart);
+  if (scene) el.querySelector(".wb-scene")?.replaceWith(scene);
+  if (inScene) inScene.focus({ preventScroll: true });
   if (showsSql) el.querySelector("[data-action=sql]")?.click();
   const controls = [...el.querySelectorAll("button:enabled, input, select, textarea")];
   if (focused) (controls.find((node) => identity(node) === focused) ?? controls[0])?.focus({ preventScroll: true });
+  const search = el.querySelector("[type=search]:focus");
+  if (typing && search) {
+    if (typing.value !== (typing.dataset.sent ?? typing.defaultValue)) search.value = typing.value;
+    search.setSelectionRange(typing.selectionStart, typing.selectionEnd);
+  }
 }
 
 /** Draw a panel in `el`. What the user does before `connect` is called waits for it. */
 export function mount(el, view) {
-  let html, chart, size;
+  let html, chart, size, canvas;
   let drawing = Promise.resolve();
   const connection = Promise.withResolvers();
   const send = (request) => connection.promise.then((model) => model.send(request));
@@ -64,6 +74,12 @@ export function mount(el, view) {
       chart.view.addEventListener("click", (_, item) => item?.datum?.select && set(JSON.parse(item.datum.select)));
       await fit();
     }
+    const holder = el.querySelector(".wb-scene");
+    if (holder !== canvas?.holder) {
+      canvas?.close();
+      canvas = holder && (await attachScene)(holder, send);
+    }
+    if (view.scene) canvas?.show(view.scene);
     el.closest("main.wb-waiting")?.classList.remove("wb-waiting");
     el.dataset.revision = revision;
   }
@@ -81,6 +97,10 @@ export function mount(el, view) {
   el.addEventListener("click", ({ target }) => {
     const button = target.closest("button");
     if (button?.dataset.set) set(JSON.parse(button.dataset.set));
+    if (button?.dataset.act && (!button.dataset.question || confirm(button.dataset.question))) {
+      el.closest("main")?.classList.add("wb-waiting");
+      send({ act: button.dataset.act });
+    }
     if (button?.dataset.action === "run") run();
     if (button?.dataset.action === "csv") send({ download: true });
     if (button?.dataset.action === "expand") button.ariaExpanded = String(button.ariaExpanded !== "true");
@@ -101,9 +121,13 @@ export function mount(el, view) {
   el.addEventListener("pointerdown", () => (isTyping = false));
   el.addEventListener("focusout", ({ relatedTarget }) => relatedTarget?.type === "date" || finishTyping());
   el.addEventListener("change", ({ target }) => {
-    if (target.matches("select")) set({ [target.name]: target.value });
+    if (target.matches("select, [type=range], [type=search]")) set({ [target.name]: (target.dataset.sent = target.value) });
     else if (target.type === "date" && isTyping) hasTypedDate = true;
     else if (target.type === "date") setDates();
+  });
+  el.addEventListener("input", ({ target }) => {
+    if (target.type === "range") target.nextElementSibling.value = target.valueAsNumber.toFixed(2);
+    if (target.type === "search" && !target.value && target.defaultValue) set({ [target.name]: (target.dataset.sent = "") });
   });
   el.addEventListener("keydown", (event) => {
     isTyping = true;
@@ -120,6 +144,7 @@ export function mount(el, view) {
       view = model.get("view");
       redraw();
     });
+    model.on("msg:custom", (message) => "text" in message && canvas?.showTip(message));
     connection.resolve(model);
     el.dataset.connected = "true";
     const isLeftAlone = () => !document.hidden && !document.querySelector(".wb input:focus, .wb select:focus:hover");
@@ -128,12 +153,13 @@ export function mount(el, view) {
       clearInterval(polling);
       resizes.disconnect();
       chart?.finalize();
+      canvas?.close();
     };
   };
 }
 
 export default {
-  initialize: ({ model }) => void model.on("msg:custom", download),
+  initialize: ({ model }) => void model.on("msg:custom", (message) => "csv" in message && download(message)),
   async render({ model, el }) {
     // The dashboard has drawn its panels already, a second before its widgets arrive.
     const view = model.get("view");

@@ -1,0 +1,152 @@
+"""`workbench memory`."""
+
+import sys
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+
+from workbench.cli.opening import open_history, warn_of
+from workbench.cli.output import Table, print_aligned, print_csv, print_json, warn
+from workbench.errors import UsageError, WorkbenchError
+from workbench.formatting import counted, printable
+from workbench.memory.memories import Memories
+from workbench.memory.operations import Operation, Outcome
+from workbench.memory.patches import patch_command
+from workbench.memory.plans import Plan
+from workbench.memory.similarities import Pair
+from workbench.memory.stores import digest_of
+
+_SHOWN = 20
+
+
+def similar(options: Namespace) -> None:
+    limit = options.limit or (_SHOWN if options.format == "text" else None)
+    found = _memories(options).similar(options.threshold, options.within, stored_only=options.stored_only, limit=limit)
+    if options.format == "json":
+        print_json({"count": found.facts, "pairs": found.pairs, "rows": [pair._asdict() for pair in found.rows]})
+    elif options.format == "csv":
+        print_csv(Table(list(Pair._fields), list(found.rows)))
+    else:
+        for pair in found.rows:
+            _say(f"{pair.similarity:.3f}  {pair.classification}; difference: {pair.difference}  ({pair.store})")
+            _say(f"  {pair.a_id}: {pair.a_content}")
+            _say(f"  {pair.b_id}: {pair.b_content}")
+        cut = f" These are the first {len(found.rows):,}." if len(found.rows) < found.pairs else ""
+        among = f"{counted(found.pairs, 'pair')} among {counted(found.facts, 'fact')}"
+        print(f"{among} at {options.threshold:g} or more.{cut}")
+
+
+def plan(options: Namespace) -> None:
+    memories = _memories(options)
+    made = memories.plan(options.within, save=False)
+    out = Path(options.out).expanduser().absolute() if options.out else memories.plan_file
+    if any(out.resolve() == Path(store.path) for store in memories.stores()):
+        raise UsageError(f"{out} is a memory store. Save the plan somewhere else.")
+    made.save(out)
+    if options.format == "json":
+        print_json(made)
+        return
+    _print_deletes(made, _SHOWN)
+    print(f"\nTo review: {len(made.review):,}")
+    for match in made.review[:_SHOWN]:
+        _say(f"  {match.reason}{f' of {len(match.family)} facts' if match.family else ''}  ({match.store})")
+        _say(f"    {match.a_id}: {match.a_content}")
+        _say(f"    {match.b_id}: {match.b_content}")
+    kinds = Counter(one.kind for one in made.hygiene_candidates)
+    print(f"\nHygiene: {', '.join(f'{count:,} {kind}' for kind, count in kinds.items()) or 'nothing found'}")
+    for one in made.hygiene_candidates[:_SHOWN]:
+        _say(f"  {one.kind}  {one.fact_id}: {one.content}  ({one.store})")
+    if made.across:
+        print(f"\nAcross stores or headings, and left alone: {counted(len(made.across), 'pair')}")
+    print(f"\nNothing was changed. Each list shows up to {_SHOWN}; --json and the Memory page have them all.")
+    if made.actions and not options.demo:
+        _say(f"`workbench memory apply{f' {options.out}' if options.out else ''}` carries out the deletes.")
+
+
+def apply(options: Namespace) -> int:
+    memories = _memories(options, must_find=False)
+    saved = memories.saved_plan(options.plan)
+    if options.store or options.demo:
+        named = {store.path for store in memories.stores()}
+        for path in {action.path for action in saved.actions} - named:
+            raise UsageError(f"The plan is for {path}, which this command does not name. Nothing was changed.")
+    if saved.actions and not options.yes:
+        _require_terminal()
+        _print_deletes(saved, len(saved.actions))
+        _confirm(f"Delete {counted(len(saved.actions), 'fact')} for good?")
+    return _report(memories.apply(saved), memories, options)
+
+
+def delete(options: Namespace) -> int:
+    return _perform([Operation("delete", [key]) for key in options.ids], options)
+
+
+def merge(options: Namespace) -> int:
+    return _perform([Operation("merge", options.ids, options.kept, options.text)], options)
+
+
+def _perform(operations: list[Operation], options: Namespace) -> int:
+    memories = _memories(options)
+    store = memories.one_store(options.within)
+    if not options.yes:
+        _require_terminal()
+        facts = {fact.fact_id: fact for fact in store.facts}
+        for operation in operations:
+            for key in filter(facts.__contains__, [operation.kept_id or "", *operation.fact_ids]):
+                operation.digests[key] = digest_of(facts[key])
+                (shown,) = memories.mask([facts[key].content])
+                _say(f"{'keep  ' if key == operation.kept_id else 'delete'} {key}: {shown}")
+        _confirm(f"Delete from {store.path} for good?")
+    return _report(memories.perform(operations, store.name), memories, options)
+
+
+def _memories(options: Namespace, *, must_find: bool = True) -> Memories:
+    history = open_history(options)
+    warn_of(history, history.scope.problems)
+    if must_find and not history.attachments.memory_stores():
+        failures = [f"{store.path}: {store.error}" for store in history.attachments.descriptions() if store.error]
+        if history.scope.is_disposable:
+            raise WorkbenchError(next(iter(failures), "--store names no memory store or memory file."))
+        warn("No memory store or memory file was found. `workbench doctor` lists the places searched.")
+    return history.memory
+
+
+def _require_terminal() -> None:
+    if not sys.stdin.isatty():
+        raise UsageError("Deleting is permanent, and there is no terminal in which to confirm it. Add --yes.")
+
+
+def _confirm(question: str) -> None:
+    print(printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise WorkbenchError("Nothing was changed.")
+
+
+def _print_deletes(made: Plan, count: int) -> None:
+    print(f"Safe to delete: {len(made.actions):,} of {counted(made.facts, 'fact')}")
+    for action in made.actions[:count]:
+        _say(f"  delete {action.fact_id}: {action.content}  ({action.store})")
+        _say(f"    keep {action.duplicate_of}: {action.kept_content}")
+
+
+def _report(outcomes: list[Outcome], memories: Memories, options: Namespace) -> int:
+    files = {one.store: str(one.detail) for one in outcomes if one.status == "patch"}
+    texts = memories.mask([Path(file).read_text(encoding="utf-8") for file in files.values()])
+    patches = [{"store": one, "file": files[one], "text": text} for one, text in zip(files, texts, strict=True)]
+    if options.format == "json":
+        print_json({"rows": outcomes, "patches": patches})
+    elif outcomes:
+        cells = [
+            [one.op, ", ".join(map(str, one.fact_ids)), one.store, one.status, one.detail or ""] for one in outcomes
+        ]
+        print_aligned(["Operation", "Fact", "Store", "Result", "Detail"], cells, [False] * 5)
+        for patch in patches:
+            print("", *map(printable, patch["text"].split("\n")), sep="\n")
+            _say(f"The file is unchanged. To change it: {patch_command(patch['store'], patch['file'])}")
+    else:
+        print("There is nothing to do.")
+    return int(any(one.status == "refused" for one in outcomes))
+
+
+def _say(line: str) -> None:
+    print(printable(line))

@@ -1,0 +1,210 @@
+"""A page whose panels are queries over the rows that its filter bar selects."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from workbench.errors import UsageError
+from workbench.history import History
+from workbench.views import charts, figures, tables
+from workbench.views.figures import Figure
+from workbench.views.page import Page
+from workbench.views.panel import HIDDEN, Content, Panel, Width, in_dashboard, message
+from workbench.views.rendering import markdown_text, render
+from workbench.views.theme import Look
+
+Tabs = str | Sequence[str] | None
+
+
+class QueryPage(Page):
+    """Queries read `selected`. Each kind of page says what that holds."""
+
+    ROWS: str
+    REMARK = ""
+    READERS: tuple[str, ...] = ()  # Those that find its rows, unless all do.
+    COLUMNS = tables.Columns()
+
+    look: Look
+
+    def __init__(self, history: History, title: str, **settings: object) -> None:
+        self._rows_key = ""
+        self._tabs: dict[str, str] = {}
+        try:
+            super().__init__(history, title, settings)
+        except UsageError as error:
+            if not in_dashboard():
+                raise
+            # A mistyped link still opens the page, which says what was wrong.
+            super().__init__(history, title, {})
+            self.mistake = str(error)
+
+    def sql(self, query: str) -> pl.DataFrame:
+        """Run a query over `selected`."""
+        return self._run(self._expand(query))
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        """The selected rows."""
+        return self.sql("select * from selected")
+
+    def filter_bar(self) -> Panel:
+        return self._add("header", None, self._filter_bar)
+
+    def figures(self, query: str, shown: Sequence[Figure]) -> Panel:
+        """Headline figures, from a query of one row."""
+
+        def build() -> Content:
+            frame = self._run(sql := self._expand(query))
+            cards = figures.headlines(shown, frame, self._before(query), self.look, self.REMARK)
+            return replace(cards, frame=frame, sql=sql)
+
+        return self._add("figures", None, lambda: HIDDEN if self._is_blank() else build())
+
+    def tabs(self, labels: Mapping[str, str]) -> Panel:
+        """A bar of tabs. In the dashboard, a panel that names a tab is built only while that is open."""
+        self._tabs = dict(labels)
+
+        def build() -> Content:
+            values = {"tabs": labels, "chosen": self._open_tab()}
+            return Content(lambda _: render("tabs", **values), is_hidden=not in_dashboard() or self._is_blank())
+
+        return self._add("tabs", None, build)
+
+    def chart(
+        self,
+        title: str,
+        query: str,
+        draw: Callable[[pl.DataFrame, Look], Any],
+        *,
+        note: str = "",
+        empty: str | None = "",
+        width: Width = "full",
+        tab: Tabs = None,
+    ) -> Panel:
+        """A panel that shows the Altair chart which `draw` makes of a query's rows."""
+
+        def show(frame: pl.DataFrame) -> Content:
+            drawn = charts.content(lambda: draw(frame, self.look))
+            return replace(drawn, choices=self._choices(query), chosen={"by": self.look.series})
+
+        return self._query_panel(
+            title, query, show, note, self._nothing_to_draw() if empty == "" else empty, width, tab
+        )
+
+    def table(
+        self,
+        title: str,
+        query: str,
+        *,
+        details: str | None = None,
+        note: str = "",
+        empty: str | None = "",
+        only_with: str | None = None,
+        width: Width = "full",
+        tab: Tabs = None,
+    ) -> Panel:
+        """A ranked table. A click on a row filters the page by what the row names.
+
+        Args:
+            details: A query for the rows that each `session` expands to. Its other columns are matched by name.
+            empty: What to say when there are no rows. With None, the panel is then left out.
+            only_with: A setting without which the panel is left out.
+        """
+
+        def show(frame: pl.DataFrame) -> Content:
+            is_long = self.settings["more"] == title
+            toggle, parts = {"more": "" if is_long else title}, self.sql(details) if details else None
+            return tables.ranking(frame, self.look, self.COLUMNS, parts, is_long=is_long, toggle=toggle)
+
+        return self._query_panel(title, query, show, note, empty, width, tab, only_with)
+
+    def _query_panel(
+        self,
+        title: str,
+        query: str,
+        show: Callable[[pl.DataFrame], Content],
+        note: str,
+        empty: str | None,
+        width: Width,
+        tab: Tabs,
+        only_with: str | None = None,
+    ) -> Panel:
+        def build() -> Content:
+            if only_with and not self.settings[only_with]:
+                return HIDDEN
+            frame = self._run(sql := self._expand(query))
+            if frame.is_empty():
+                said = HIDDEN if empty is None else message(empty or f"No {self.ROWS} match these filters.")
+                return replace(said, frame=frame, sql=sql)
+            content = show(frame)
+            return replace(
+                content, frame=frame, sql=sql, note=note.replace("{period}", self.look.bucket) or content.note
+            )
+
+        return self.panel(title, build, width, tab)
+
+    def panel(self, title: str, build: Callable[[], Content], width: Width, tab: Tabs) -> Panel:
+        """A panel that shows whatever `build` returns."""
+
+        def is_shown() -> bool:
+            is_open = not (tab and in_dashboard()) or self._open_tab() in ([tab] if isinstance(tab, str) else tab or ())
+            return is_open and not self._is_blank()
+
+        # Panels that stand side by side on a tab come one after another in a report.
+        width = width if in_dashboard() or width == "half" else "full"
+        return self._add(title, title, lambda: build() if is_shown() else HIDDEN, width)
+
+    def _open_tab(self) -> str | None:
+        return self.settings["tab"] if self.settings["tab"] in self._tabs else next(iter(self._tabs), None)
+
+    def _follow_archive(self) -> None:
+        if self._key_of_rows() != self._rows_key:
+            self.set()
+
+    def _heading(self, summary: str, chosen: Mapping[str, str]) -> str:
+        """The filter bar as Markdown."""
+        said = [summary, *(f"{name}: {value}" for name, value in chosen.items())]
+        said += [f"Cannot read {path}: {cause}" for path, cause in self._failures().items()]
+        demo = "This is the demo history, which is invented. " if self.history.scope.is_demo else ""
+        return f"# {markdown_text(self.title)}\n\n{demo}{markdown_text(' · '.join(said))}"
+
+    def _places(self) -> dict[str, list[str]]:
+        """Where an empty page has looked, by reader."""
+        places: dict[str, list[str]] = {}
+        for root in self.history.scope.roots:
+            if root.reader in self.READERS or not self.READERS:
+                places.setdefault(root.reader, []).append(root.path)
+        return places
+
+    def _run(self, sql: str) -> pl.DataFrame:
+        return self.history.sql(sql)
+
+    def _before(self, query: str) -> pl.DataFrame | None:
+        """The same figures for the period before."""
+        return None
+
+    def _choices(self, query: str) -> dict[str, dict[str, str]]:
+        return {}
+
+    def _nothing_to_draw(self) -> str:
+        return ""
+
+    def _failures(self) -> dict[str, str]:
+        """The stores that the page needs and cannot read, each with the cause."""
+        return {}
+
+    def _is_blank(self) -> bool:
+        """Whether the filter bar's message is all that there is to show."""
+        raise NotImplementedError
+
+    def _key_of_rows(self) -> str:
+        """Changes when the rows that the page selects from may have."""
+        raise NotImplementedError
+
+    def _expand(self, query: str) -> str:
+        raise NotImplementedError
+
+    def _filter_bar(self) -> Content:
+        raise NotImplementedError
