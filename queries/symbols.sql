@@ -9,6 +9,7 @@
 -- start_line: Its first line, from 1.
 -- end_line: Its last line.
 -- signature: Its declaration, with secrets masked.
+-- parent_id: The symbol that contains it.
 -- family: `function`, `type`, `trait`, `module`, `value`, `impl` or `other`, by its kind.
 -- language: Its file's language, by the ending of its name.
 select

@@ -114,12 +114,12 @@ def test_a_plan_whose_facts_have_changed_is_refused_whole(change, home, run):
 
 def test_a_recall_since_the_review_stops_nothing_and_tags_are_kept(home, run, tmp_path):
     path = memory_store(
-        home, "Pin versions", ("Pin versions.", {"tags": '["ci"]'}), ("pin versions", {"tags": '["é"]'})
+        home, "Pin versions", ("Pin versions.", {"tags": '["ci"]'}), ("pin versions", {"tags": '["ci", "é, ü"]'})
     )
     run("memory", "plan", "--out", tmp_path / "mine.json")
     sqlite(path, "update memory_facts set retrieval_count = 9")
     assert run("memory", "apply", tmp_path / "mine.json", "--yes").status == 0
-    assert sqlite(path, "select fact_id, tags from memory_facts") == [(1, '["ci","é"]')]
+    assert sqlite(path, "select fact_id, tags from memory_facts") == [(1, '["ci","é, ü"]')]
 
 
 def test_an_edited_plan_cannot_delete_both_of_a_pair(home, run, tmp_path):
@@ -279,8 +279,8 @@ def test_a_kill_leaves_each_operation_whole_or_absent(journal, home, tmp_path, r
     [
         ("# A\n- One\n- Two\n- One.\n- Three\n", "# A\n- One\n- Two\n- Three\n"),
         ("\ufeff- Über\r\n- Two\r\n- Über", "\ufeff- Über\r\n- Two\r\n"),
-        ("A long\nrule here\n\nOther\n\nA long rule\nhere.\n\n# B\n", "A long\nrule here\n\nOther\n\n# B\n"),
-        ("- One\n- One\n  - nested\n- Two\x0c\n", "- One\n  - nested\n- Two\x0c\n"),
+        ("A long\nrule.\n\nAnother one.\n\nA\nlong rule.\n\n# B\n", "A long\nrule.\n\nAnother one.\n\n# B\n"),
+        ("- Top\n  - One\n  - One\n- Two\x0c\n", "- Top\n  - One\n- Two\x0c\n"),
     ],
 )
 def test_markdown_gets_a_patch_that_the_patch_program_applies(before, after, tmp_path, run):
@@ -292,9 +292,39 @@ def test_markdown_gets_a_patch_that_the_patch_program_applies(before, after, tmp
     assert path.read_bytes().decode() == before
     subprocess.run(["patch", "--binary", path, patch["file"]], check=True)
     assert path.read_bytes().decode() == after
-    os.utime(patch["file"], (0, 0))
     assert run("memory", "plan", "--json").json["actions"] == []
     assert not Path(patch["file"]).exists()
+
+
+def test_deletes_from_one_markdown_file_add_up_in_its_patch(tmp_path, run):
+    path = instructions(tmp_path, "- One\n- Two\n- Three\n- Four\n")
+    run("memory", "delete", 1, "--yes")
+    assert run("memory", "merge", 1, 2, "--yes").status == 1
+    (patch,) = run("memory", "delete", 3, "--yes", "--json").json["patches"]
+    subprocess.run(["patch", "--binary", path, patch["file"]], check=True)
+    assert path.read_text() == "- Two\n- Four\n"
+
+
+def test_a_plan_replaces_no_other_file(home, tmp_path, run):
+    memory_store(home, "Pin versions")
+    path = instructions(tmp_path, "Mine", "notes.md")
+    assert (run("memory", "plan", "--out", path).status, path.read_text()) == (2, "Mine")
+
+
+def test_a_few_vectors_of_another_size_do_not_decide_a_hermes_bank(sample_store):
+    path = sample_store("hermes") / "memory_store.db"
+    sqlite(path, "update facts set hrr_vector = substr(hrr_vector, 1, 4096) where fact_id in (1, 201)")
+    memories = workbench.open(stores=path).memory
+    assert memories.similar(stored_only=True).facts == 199
+    memories.delete(5)
+    assert sqlite(path, "select dim, fact_count >= 37 from memory_banks where bank_name = 'cat:tool'") == [(1024, 1)]
+
+
+def test_facts_that_the_store_says_contradict_each_other_both_stay(sample_store):
+    path = sample_store("tracedecay/v18") / "tracedecay.db"
+    sqlite(path, "insert into memory_facts (fact_id, content) values (300, 'Pin it'), (301, 'Pin it.')")
+    sqlite(path, "insert into memory_fact_relations values (300, 301, 'contradicts', 1, 'manual', '{}', 0, 0)")
+    assert workbench.open(stores=path).memory.plan().actions == []
 
 
 def test_with_several_stores_a_delete_must_name_one(home, tmp_path, run):

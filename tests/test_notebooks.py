@@ -71,6 +71,7 @@ def test_a_markdown_report_keeps_transcript_text_as_text(spent, tmp_path, run):
     run("report", "cost", "--out", tmp_path / "cost.md")
     text = (tmp_path / "cost.md").read_text(encoding="utf-8")
     assert "| Cost | $1,235.50 |" in text
+    assert "<Panel" not in text
     assert r"| &lt;b&gt;\!\[x\](http://outside.example/x)\| |" in text
     assert text.count("![Chart](data:image/svg+xml") == 2
 

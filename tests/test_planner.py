@@ -18,11 +18,14 @@ SAME = [
     ("**Always** rebase first", "Always rebase first"),
     ("Rebase *before* you push", "Rebase before you push"),
     ("Name the branch “main”", 'Name the branch "main".'),
-    ("Name the branch 'main'", "Name the branch `main`"),
+    ("Name the remote 'origin'", 'Name the remote "origin"'),
+    ("Keep coverage above 80%", "Keep coverage above 80%."),
+    ("However, the disk quota is low", "however, the disk quota is low"),
+    ("Never log passwords", "Never log passwords."),
     ("Don’t skip the hooks", "don't skip the hooks"),
     ("Run `make test` first", "run `make test` first."),
     ("Never deploy on Fridays!", "Never deploy on Fridays"),
-    ("Ship small changes, with tests", "Ship small changes with tests"),
+    ("Our release is a tag, with notes", "Our release is a tag with notes"),
     ("Caf\u00e9 menus are cached", "Cafe\u0301 menus are cached"),
     ("Используем poetry для сборки.", "используем poetry для сборки"),
     ("使用 pnpm 安装依赖。", "使用pnpm安装依赖"),
@@ -72,7 +75,20 @@ DIFFERENT = [
     ("It keeps the last backup set", "It keeps last backup set"),
     ("The gateway calls the ledger", "The ledger calls the gateway"), ("Use uv", "Use uv except on the kiosk"),
     ("It is very very slow", "It is very slow"), ("Tests may fail...", "Tests may fail"),
+    ("Delete users, without a backup", "Delete users without a backup"),
+    ("Stop editing configs, and restart the server", "Stop editing configs and restart the server"),
+    ("The script deletes the test databases", "The script deletes test databases"),
+    ("Set it to `null`", 'Set it to "null"'), ("In Erlang the reply is 'ok'", 'In Erlang the reply is "ok"'),
+    ('Replace “ with " in posts', 'Replace " with “ in posts'), ("The separator is »", "The separator is «"),
+    ("The id field should be ID!", "The id field should be ID"), ("To leave it hit wq!", "To leave it hit wq"),
+    ("The target is mail.example.info.", "The target is mail.example.info"),
+    ("Match files named **test**", "Match files named test"),
+    ("Handler is exported from the package", "handler is exported from the package"),
+    ("Logger wraps logger", "logger wraps logger"), ("Mm is the unit", "mm is the unit"),
+    ("Metric names start with app.", "Metric names start with app"),
     # Other scripts
+    ("Пароль от базы данных qwerty!", "Пароль от базы данных qwerty"), ("排列数是n！", "排列数是n"),
+    ("运行 rm -rf 备份 old", "运行 rm -rf 备份old"),
     ("Sí se despliega", "Si se despliega"), ("Die Maße stimmen", "Die Masse stimmen"), ("Все готово", "Всё готово"),
     ("Казнить, нельзя помиловать", "Казнить нельзя, помиловать"), ("可以部署", "不可以部署"),
     ("不，要部署", "不要部署"),
@@ -147,6 +163,12 @@ def test_the_same_words_about_something_else_are_only_reviewed(other, home):
         ("Workers poll schedulers", "Schedulers poll workers", "order"),
         ("On Fridays, freeze all releases", "Freeze all releases on Fridays", "wording"),
         ("Cache the search results", "Cache the search results per tenant", "detail"),
+        ("Alert when load > 5", "Alert when load < 5", "sign"),
+        ("The offset is -5", "The offset is 5", "sign"),
+        ("Uploads may be 5 MB", "Uploads may be 5 Mb", "sign"),
+        ("The ratio is 1,5", "The ratio is 1.5", "number"),
+        ("금요일에 배포한다", "금요일에 배포하지 않는다", "negation"),
+        ("金曜日にデプロイする", "金曜日にデプロイしない", "negation"),
     ],
 )
 def test_a_near_match_says_how_it_differs(a, b, reason, home):
@@ -163,6 +185,20 @@ def test_a_family_is_one_entry_and_hides_no_contradiction(home):
     assert max(len(match.family) for match in others) >= 300
 
 
+def test_many_values_for_one_setting_are_flagged(home):
+    memory_store(home, *(f"The request timeout is {seconds} seconds" for seconds in (10, 30, 60, 90)))
+    made = plan()
+    assert [(match.reason, match.family) for match in made.review] == [("number", [1, 2, 3, 4])]
+    assert [one.kind for one in made.hygiene_candidates] == ["contradicting"]
+
+
+def test_facts_with_different_tags_do_not_meet_through_one_with_none(home):
+    memory_store(
+        home, "The port is 80", ("The port is 80.", {"tags": '["staging"]'}), ("the port is 80", {"tags": '["prod"]'})
+    )
+    assert deletes(plan()) == [(2, 1)]
+
+
 def test_matches_across_stores_files_and_headings_are_only_shown(home, tmp_path):
     memory_store(home, "Pin versions", "The request timeout is 30 seconds")
     instructions(home / ".claude", "# A\n- Pin versions\n# B\n- Pin versions\n# A\n- Pin versions\n")
@@ -176,14 +212,21 @@ def test_matches_across_stores_files_and_headings_are_only_shown(home, tmp_path)
     "text",
     [
         "1. Run the tests\n2. Build\n3. Run the tests\n",
-        "- Linux\n  - Restart it\n- macOS\n  - Restart it\n",
-        "On Linux:\n\n- Restart it\n\nOn macOS:\n\n- Restart it\n",
-        "**Linux**\n\nRestart it\n\n**macOS**\n\nRestart it\n",
+        "- Linux\n  - Pin it\n- macOS\n  - Pin it\n",
+        "On Linux:\n\n- Pin it\n\nOn macOS:\n\n- Pin it\n",
+        "**Linux**\n\nPin it.\n\n**macOS**\n\nPin it.\n",
         "Then run this\n```\na\n```\nThen run this\n```\nb\n```\n",
         "- Check it\n  - twice\n- Check it\n  - by hand\n",
-        "```\n- Restart it\n- Restart it\n```\n",
+        "```\n- Pin it\n- Pin it\n```\n",
         "> Restart it\n\nRestart it\n",
-        "Linux\n=====\n- Restart it\n\nmacOS\n=====\n- Restart it\n",
+        "Linux\n=====\n- Pin it\n\nmacOS\n=====\n- Pin it\n",
+        "May I push to dev?\n\nYes, you may.\n\nMay I push to staging?\n\nYes, you may.\n",
+        "- Frontend:\n- Pin versions\n- Backend:\n- Pin versions\n",
+        "**Frontend** (web)\n\nPin all versions.\n\nBackend\n\nPin all versions.\n",
+        "- Name: api\n- Port: 8080\n- Name: worker\n- Port: 8080\n",
+        "- Run the tests\n- Bump the version\n- Run the tests\n- Publish\n",
+        "- Linux\n - Pin versions\n- macOS\n - Pin versions\n",
+        "<good_example>\n- Pin versions\n- Tag it\n</good_example>\n<bad_example>\n- Pin versions\n",
         "Do this:\n\nRestart it\n\nNever do this:\n\nRestart it\n",
     ],
 )
@@ -209,7 +252,15 @@ def test_markdown_is_found_where_agents_read_it(home, tmp_path):
     assert facts == [(str(path), *line) for path in sorted(places, key=str) for line in lines]
 
 
-@pytest.mark.parametrize("saved", [lambda text: text.replace("\n", "\r\n"), lambda text: "\ufeff" + text, str.rstrip])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\ufeff" + text,
+        str.rstrip,
+        lambda text: text.replace(" ", "\xa0"),
+    ],
+)
 def test_markdown_as_editors_save_it(saved, tmp_path):
     instructions(tmp_path, saved("# Git\n- Pin versions\n- Tag releases\n- Pin versions.\n"))
     assert deletes(plan()) == [(4, 2)]
@@ -246,12 +297,13 @@ def test_golemcores_items_count_once_and_pair_only_in_their_scope(home, run):
     "text",
     [
         "Set DB_PASSWORD=Zq7Zq7Zq7", 'Log in with "password": "Zq7Zq7Zq7"', "Connect to postgres://app:Zq7Zq7Zq7@db/x",
+        "DB password: `Zq7Zq7Zq7`", "**Password:** Zq7Zq7Zq7",
         "The password for the staging database is Zq7Zq7Zq7", "The API key is `Zq7Zq7Zq7Zq7Zq7Zq7Zq7Zq7`",
     ],
 )  # fmt: skip
 def test_a_secret_is_flagged_and_shown_nowhere(text, home, tmp_path, run):
     memory_store(home, (text, {"entities": ["Zq7Zq7Zq7"]}), f"{text} too")
-    instructions(tmp_path, f"- {text}\n- {text}\n")
+    instructions(tmp_path, f"```\n{text}\n```\n")
     commands = ["memory plan", "memory similar --threshold=0", "sql from/**/facts", "sql from/**/entities"]
 
     outputs = [run(*command.split(), "--json").out for command in commands]

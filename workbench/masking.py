@@ -55,6 +55,10 @@ KINDS = {
         r"""(?i:pass(?:word|phrase)(?: (?:for|of|to|on)(?: [\w.-]+){1,4})? is):? \\*["'`]?""",
         "|".join(rf"[\w!@#%^&*]{{{before},}}{_MIXED}[\w!@#%^&*]{{{4 - before},}}" for before in range(5)),
     ),
+    "credential in Markdown": Kind(
+        rf"(?i:{_NAMES}|api key)(?:(?:\*\*:|:\*\*) *`?|: *`)",
+        "|".join(f"{_CHARACTER}{{{before},}}{_MIXED}{_CHARACTER}{{{4 - before},}}" for before in range(5)),
+    ),
     "key in a sentence": Kind(
         r"""(?i:(?:api key|access key|token|secret)(?: (?:for|of|to|on)(?: [\w.-]+){1,4})? is):? \\*["'`]?""",
         r"[\w+/=-]*[A-Za-z0-9]{20,}[\w+/=-]*",

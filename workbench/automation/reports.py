@@ -119,7 +119,7 @@ class Report:
         return _DOCUMENT.format(title=escape(PAGES.get(self._source.stem, self._source.stem)), cells=style + cells)
 
     def _markdown(self) -> str:
-        return "\n\n".join(map(_as_markdown, self._pieces())) + "\n"
+        return "\n\n".join(filter(None, map(_as_markdown, self._pieces()))) + "\n"
 
     def _pdf(self) -> bytes:
         with TemporaryDirectory(prefix="workbench-") as name:
@@ -178,6 +178,5 @@ def _as_html(piece: dict[str, Any]) -> str:
 def _as_markdown(piece: dict[str, Any]) -> str:
     if image := _image(piece):
         return f"![Figure]({image})"
-    return str(
-        piece.get("text/markdown") or "\n".join(f"    {line}" for line in piece.get("text/plain", "").splitlines())
-    )
+    plain = "\n".join(f"    {line}" for line in piece.get("text/plain", "").splitlines())
+    return str(piece.get("text/markdown", plain))

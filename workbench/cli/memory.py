@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from workbench.cli.opening import open_history, warn_of
@@ -15,6 +16,7 @@ from workbench.memory.patches import patch_command
 from workbench.memory.plans import Plan
 from workbench.memory.similarities import Pair
 from workbench.memory.stores import digest_of
+from workbench.readers.sqlite import ENDINGS
 
 _SHOWN = 20
 
@@ -40,13 +42,16 @@ def plan(options: Namespace) -> None:
     memories = _memories(options)
     made = memories.plan(options.within, save=False)
     out = Path(options.out).expanduser().absolute() if options.out else memories.plan_file
-    if any(out.resolve() == Path(store.path) for store in memories.stores()):
-        raise UsageError(f"{out} is a memory store. Save the plan somewhere else.")
+    if options.out and out.exists() and not _is_a_plan(out):
+        raise UsageError(f"{out} exists, and is not a plan. Save the plan somewhere else.")
     made.save(out)
     if options.format == "json":
         print_json(made)
         return
     _print_deletes(made, _SHOWN)
+    for store, reason in memories.refusals(options.within).items():
+        if any(action.store == store for action in made.actions):
+            _say(f"  Those in {store} cannot be applied: {reason}.")
     print(f"\nTo review: {len(made.review):,}")
     for match in made.review[:_SHOWN]:
         _say(f"  {match.reason}{f' of {len(match.family)} facts' if match.family else ''}  ({match.store})")
@@ -100,6 +105,12 @@ def _perform(operations: list[Operation], options: Namespace) -> int:
     return _report(memories.perform(operations, store.name), memories, options)
 
 
+def _is_a_plan(path: Path) -> bool:
+    with suppress(WorkbenchError):
+        return path.suffix not in ENDINGS and bool(Plan.load(path))
+    return False
+
+
 def _memories(options: Namespace, *, must_find: bool = True) -> Memories:
     history = open_history(options)
     warn_of(history, history.scope.problems)
@@ -131,7 +142,7 @@ def _print_deletes(made: Plan, count: int) -> None:
 
 def _report(outcomes: list[Outcome], memories: Memories, options: Namespace) -> int:
     files = {one.store: str(one.detail) for one in outcomes if one.status == "patch"}
-    texts = memories.mask([Path(file).read_text(encoding="utf-8") for file in files.values()])
+    texts = memories.mask([Path(file).read_text(encoding="utf-8").partition("\n")[2] for file in files.values()])
     patches = [{"store": one, "file": files[one], "text": text} for one, text in zip(files, texts, strict=True)]
     if options.format == "json":
         print_json({"rows": outcomes, "patches": patches})

@@ -88,24 +88,23 @@ class Curator:
                 writer.rebuild_index()
         for folder in self._snapshots:
             shutil.rmtree(folder / fingerprint(store.path), ignore_errors=True)
-        if not batch.is_plan:
-            with suppress(WorkbenchError):
-                (plan := Plan.load(self.plan_file)).forget({shown[key] for one in done for key in _losing_text(one)})
-                plan.save(self.plan_file)
+        with suppress(WorkbenchError):
+            (plan := Plan.load(self.plan_file)).forget({shown[key] for one in done for key in _losing_text(one)})
+            plan.save(self.plan_file)
         if is_erased and not erase(store.path):
             for outcome in batch.outcomes:
                 outcome.detail = outcome.detail or _NOT_ERASED
 
     def _patch(self, store: MemoryStore, batch: "_Batch") -> None:
-        patch, facts = Patch(Path(store.path)), {fact.fact_id: fact for fact in store.facts}
+        patch, facts = Patch(Path(store.path), self._folder), {fact.fact_id: fact for fact in store.facts}
 
         def perform(operation: Operation) -> None:
             if operation.content:
                 raise WorkbenchError("to reword a line, edit the file itself")
-            patch.delete([facts[key] for key in operation.fact_ids])
+            patch.delete([facts[key] for key in operation.fact_ids], facts.get(operation.kept_id or ""))
 
         if batch.run(facts, perform):
-            target = patch.save(self._folder)
+            target = patch.save()
             for outcome in batch.outcomes:
                 if outcome.status == "done":
                     outcome.status, outcome.detail = "patch", str(target)

@@ -15,7 +15,7 @@ _MAY_BE_TRANSIENT = re.compile(r":\d\d|pid|/tmp/|listening|started in|exit code|
 _SUPERSESSION = re.compile(
     r"(?i)\b(no longer|switched from|instead of|rather than|replace[ds]|supersede[ds]|deprecated)\b"
 )
-_CONTRADICTIONS = {"negation": "a negation", "number": "a number", "order": "the order of its words"}
+_CONTRADICTIONS = {"negation": "a negation", "number": "a number", "order": "the order of its words", "sign": "a sign"}
 _MIN_SIMILARITY = 0.6
 
 
@@ -34,7 +34,7 @@ def transience(text: str) -> str | None:
 
 def conflict(older: str, newer: str, match: Match) -> Conflict | None:
     """Why the older of two matched facts may no longer hold."""
-    if match.family:
+    if match.reason == "template":
         return None
     if (cue := _SUPERSESSION.search(newer)) and not _SUPERSESSION.search(older):
         return Conflict("superseded", f'a later fact says "{cue[0].lower()}"')

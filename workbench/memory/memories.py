@@ -102,8 +102,9 @@ class Memories:
         return {one.name: reason for one in self.stores(store) if (reason := refusal_of(one))}
 
     def activity(self) -> list[Outcome]:
-        """What was done through Workbench, newest first."""
-        return self._curator.activity()
+        """What was done to these stores through Workbench, newest first."""
+        names = self._attachments.memory_stores()
+        return [outcome for outcome in self._curator.activity() if outcome.store in names]
 
     def key(self) -> str:
         """Changes when any store may have."""
@@ -117,6 +118,7 @@ class Memories:
             if not (chosen := {name: one for name, one in found.items() if store == name or path == one[1]}):
                 raise UsageError(f'There is no memory store "{store}". {suggestion(store, found, "Found")}')
             found = chosen
+        discard_outdated(self._folder)
         loaded, failures = [], []
         for name, (reader, path) in found.items():
             stamp = database_stamp(path)
@@ -129,7 +131,6 @@ class Memories:
                     failures.append(error)
                     continue
                 self._loaded[name] = (stamp, with_vectors), fresh
-                discard_outdated(Path(path), self._folder)
             loaded.append(self._loaded[name][1])
         if failures and not loaded:
             raise failures[0]

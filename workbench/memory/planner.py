@@ -21,7 +21,7 @@ _MIN_LIKENESS = 0.5
 _MIN_LIKENESS_ACROSS = 0.75
 _MIN_FAMILY = 4
 # A pair that may disagree matters more than one that only repeats.
-_URGENCY = {"negation": 1, "number": 1, "order": 1, "same": 0.9, "wording": 0.9, "name": 0.8, "detail": 0.8}
+_URGENCY = {"negation": 1, "number": 1, "order": 1, "sign": 1, "same": 0.9, "wording": 0.9, "name": 0.8, "detail": 0.8}
 _FAMILY_URGENCY = 0.4
 
 
@@ -32,7 +32,7 @@ def make_plan(stores: Sequence[MemoryStore], mask: Mask) -> Plan:
         plan.actions += survey.deletes()
         matches = survey.matches()
         plan.review += matches
-        plan.hygiene_candidates += survey.hygiene(matches)
+        plan.hygiene_candidates += [*survey.hygiene(matches), *survey.secrets_beside_facts(mask)]
     plan.across += _across(surveys)
     for matches in (plan.review, plan.across):
         matches.sort(key=lambda match: -_URGENCY.get(match.reason, _FAMILY_URGENCY) * match.similarity)
@@ -63,9 +63,12 @@ class _Survey:
                 continue
             keeper, *others = sorted(members, key=self._worth)
             kept = self.facts[keeper]
+            tags = set(kept.tag_names)
             for index in others:
-                if _adds_nothing(fact := self.facts[index], kept):
+                fact = self.facts[index]
+                if _adds_nothing(fact, kept, tags) and (not fact.may_be_a_step or abs(index - keeper) == 1):
                     self._going.add(index)
+                    tags.update(fact.tag_names)
                     why = "the same text" if fact.content == kept.content else "the same statement, written another way"
                     yield Action(
                         "delete", self.store.name, self.ids[index], self.ids[keeper], self.shown[index],
@@ -88,7 +91,10 @@ class _Survey:
             if is_family:
                 best = max(pairs, key=scores.__getitem__)
                 matches.append(family := self._match(best, scores[best]))
-                family.reason, family.family = "template", [self.ids[index] for index in members]
+                family.family = [self.ids[index] for index in members]
+                # Where only one plain number varies, they may all be about one thing, and disagree.
+                varying = self.store.bags[best[0]] ^ self.store.bags[best[1]]
+                family.reason = "number" if len(varying) == 2 and all(map(str.isdigit, varying)) else "template"
         return matches
 
     def hygiene(self, matches: list[Match]) -> Iterator[Candidate]:
@@ -108,6 +114,19 @@ class _Survey:
                     found.kind, name, self.ids[old], self.shown[old], found.reason, digest_of(self.facts[old]),
                     self.ids[new], self.shown[new],
                 )  # fmt: skip
+
+    def secrets_beside_facts(self, mask: Mask) -> Iterator[Candidate]:
+        """A line that is no fact has no digest, as it cannot be deleted."""
+        beside: list[tuple[FactId, str, Fact | None]] = [
+            (number, line, None) for number, line in self.store.other_lines().items()
+        ]
+        for index in self.staying():
+            if (fact := self.facts[index]).tags or fact.metadata:
+                beside.append((self.ids[index], f"{fact.tags or ''} {fact.metadata or ''}".strip(), fact))
+        for (fact_id, text, holder), shown in zip(beside, mask([text for _, text, _ in beside]), strict=True):
+            if shown != text:
+                why = f"what looks like a secret is in {'its tags or metadata' if holder else 'code or a table'}"
+                yield Candidate("secret", self.store.name, fact_id, shown, why, digest_of(holder) if holder else "")
 
     def _near_pairs(self) -> dict[tuple[int, int], float]:
         bags = self.store.bags
@@ -129,8 +148,8 @@ class _Survey:
         }
 
     def _is_odd_pair(self, a: int, b: int) -> bool:
-        bags, words = self.store.bags, self.store.words
-        return bags[a] == bags[b] or (len(bags[a] ^ bags[b]) == 1 and difference(words[a], words[b]) == "negation")
+        bags, texts = self.store.bags, (self.facts[a].content, self.facts[b].content)
+        return bags[a] == bags[b] or (len(bags[a] ^ bags[b]) == 1 and difference(*texts) == "negation")
 
     def _match(self, pair: tuple[int, int], score: float) -> Match:
         a, b = sorted(pair, key=self._worth)
@@ -170,7 +189,7 @@ def _across(surveys: list[_Survey]) -> Iterator[Match]:
 def _match_of(first: _Place, second: _Place, score: float) -> Match:
     (one, a), (other, b) = first, second
     is_same = one.statements[a] == other.statements[b]
-    reason = "same" if is_same else difference(one.store.words[a], other.store.words[b])
+    reason = "same" if is_same else difference(one.facts[a].content, other.facts[b].content)
     return Match(
         one.store.name,
         one.ids[a],
@@ -183,14 +202,14 @@ def _match_of(first: _Place, second: _Place, score: float) -> Match:
     )
 
 
-def _adds_nothing(fact: Fact, kept: Fact) -> bool:
+def _adds_nothing(fact: Fact, kept: Fact, kept_tags: set[str]) -> bool:
     """The same words can be about something else, if their tags, entities or metadata say so."""
-    tags, kept_tags = set(fact.tag_names), set(kept.tag_names)
+    tags = set(fact.tag_names)
     names, kept_names = ({name.casefold() for name in one.entity_names} for one in (fact, kept))
     text = fact.content.casefold()
     return (
         not fact.is_anchor
         and all(name in text for name in names ^ kept_names)
         and (tags <= kept_tags or kept_tags <= tags)
-        and fact.metadata in (None, kept.metadata)
+        and fact.metadata == kept.metadata
     )

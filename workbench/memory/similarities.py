@@ -47,7 +47,7 @@ def similar_facts(
         rows += [
             Pair(
                 store.name, public_id(store.facts[i].fact_id), public_id(store.facts[j].fact_id), round(score, 9),
-                classification(score, words[i], words[j]), difference(words[i], words[j]), shown[i], shown[j],
+                classification(score, words[i], words[j]), difference(texts[i], texts[j]), shown[i], shown[j],
             )
             for i, j, score in zip(firsts, seconds, scores[:limit].tolist(), strict=True)
         ]  # fmt: skip

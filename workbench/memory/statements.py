@@ -10,53 +10,69 @@ from workbench.memory.wording import NEGATIONS, word_set
 
 _LETTER, _HAN = r"[^\W\d_]", r"[\u3040-\u30ff\u3400-\u9fff]"
 
-# Where a rule is about how to write, its own form is its content.
+_VALUES = (
+    r"regex|\bglob|\bmatch|\bnamed\b|\bexactly|verbatim|literal|(pattern|passw\w+|passphrase)( \w+)*(:| is\b)"
+    r"|looks? like|\b(start|begin)s? with|\bseparator|\bcalled\b|\btagged\b|\bwritten as|\bpwd\b"
+    r"|\b(key|phrase) is\b|mot de passe|contraseña|senha|passwort|пароль|密码|パスワード|비밀번호"
+)
+# Where a fact gives a value, or is about how to write, its own form is its content.
 _ABOUT_FORM = re.compile(
-    r"quot|apostroph|backtick|\bspac|whitespace|indent|\btabs?\b|comma\b|bold|italic|asterisk|emphasi|underscore|case\b"
-    r"|capital|\bspell|\bexactly|verbatim|literal|regex|pattern|\bglob\b|passw|passphrase|引号|空格|кавыч|пробел"
+    r"quot(?!a)|apostroph|backtick|\bspac|whitespace|indent|\btabs?\b|comma\b|bold|italic|asterisk|emphasi|underscore"
+    rf"|case\b|capital|\bspell|引号|空格|кавыч|пробел|{_VALUES}"
 )
 _ABOUT_ENDINGS = re.compile(
-    r"punctuat|full stop|\bperiod|\bdots?\b|\bend(s|ing)? (\w+ ){0,3}(with|in)\b|suffix|trailing|passw|passphrase|regex"
-    r"|pattern|\bglob\b|\bexactly|verbatim|literal|\bprefix|句号|标点|точк"
+    r"punctuat|full stop|\bperiod|\bdots?\b|\bend(s|ing)? (\w+ ){0,3}(with|in)\b|suffix|trailing|\bprefix|\bcname\b"
+    rf"|\bfqdn\b|prolog|erlang|cobol|fortran|句号|标点|точк|{_VALUES}"
+)
+_ABOUT_A_NAME = re.compile(
+    r"\w+ is the\b|\w+ (is|holds|returns)\b.*\b(exported|type|class|module|package|variable|constant)\b"
+    r"|(?!the\b)(\w+) .*\b\3\b|(true|false|none|null|self)\b|i.*ı"
 )
 
-_PLAIN_QUOTES = str.maketrans(dict.fromkeys("“”„«»「」", '"') | dict.fromkeys("‘’", "'"))
+_CURLY = re.compile(r"[“„]([^“”„]+)[”“]|«([^«»]+)»|「([^「」]+)」")
 _QUOTED = re.compile(r"""(`+[^`]*`+|"[^"]*"|(?<!\w)'[^']*'(?!\w))""")
-_PROSE = re.compile(r"[^\W_][\w -]*[^\W_]")
+_PROSE = re.compile(rf"{_LETTER}[\w -]*[^\W_]")
 # In SQL, shells and most languages, the kind of quote matters.
 _CODE = re.compile(
-    r"[=($<>|\[{]|\s-|\b(SELECT|WHERE|FROM)\b|(?i:\bselect\b.*\bfrom\b"
-    r"|\b(sql|postgres\w*|mysql|shell|bash|echo|printf|strings?|chars?|import|json|yaml|write|written)\b)"
+    r"[=($<>|\[{]|\s-|\b(SELECT|WHERE|FROM)\b|(?i:\bselect\b.*\bfrom\b|sql|\border by\b|\b(postgres\w*|oracle"
+    r"|snowflake|erlang|elixir|prolog|shell|bash|echo|printf"
+    r"|strings?|chars?|atoms?|import|json|yaml|write|written|emits?|prints?|values?)\b)"
 )
 
-_HAN_SPACE = re.compile(rf"(?<={_HAN}) (?=[A-Za-z0-9])|(?<=[A-Za-z0-9]) (?={_HAN})")
+_LATIN_IN_HAN = re.compile(rf"(?<={_HAN}) ?([A-Za-z0-9]+) ?(?={_HAN})")
 _STRONG = re.compile(rf"(?<![^\s(])\*\*({_LETTER}(?:[\w ,'’-]*\w)?[:.!]?)\*\*(?![^\s).,:;!?])")
 # One word between single marks may be a glob or an identifier.
 _STRESSED = re.compile(
     rf"(?<![^\s(])([*_])({_LETTER}+(?: {_LETTER}+)+|(?i:always|never|not|must|only|before|after))\1(?![^\s).,:;!?])"
 )
 
-_COMMA = re.compile(rf"(?<={_LETTER}),(?= (?:with|without|and|but) )")
-# A comma can end the reach of these, as in "retry reads, and writes that are safe".
-_REACHING = NEGATIONS | word_set("that which who only except if when unless until or all every old new")
-_ARTICLE = re.compile(r"(?<=[a-z]{3}[^\W\dsu_]s) the(?= ([a-z]{3,}) [a-z]{3,}(?: |$))")
+# After a plural or a short start the comma says what the phrase belongs to, as in "delete users, without a backup".
+_COMMA = re.compile(rf"^((?:[^\s,]+ ){{3,}}{_LETTER}+(?<![sS])),( with(?:out)? [^,]+)$")
+_ARTICLE = re.compile(
+    r"\b(tracks|handles|manages|stores|contains|provides|lists|shows|serves|holds|supports|covers) the"
+    r"(?= ([a-z]{3,}) [a-z]{3,}(?: |$))"
+)
 _NEEDS_ARTICLE = word_set(
     "first second third last next only same other most least best latest few many little following previous one two"
 )
-
-_FULL_STOP = re.compile(r"""(?<=[\w)"`\u0900-\u0963\u0966-\u0dff])[.。।۔]$""")
-_HOST_NAME = re.compile(
-    r"\.(com|org|net|dev|local|internal|test|example|cloud|app|arpa|[a-z]{2}(?<!py|rs|ts|js|go|md))\.$"
+# With these, a comma or an article may change what is meant.
+_REACHING = NEGATIONS | word_set(
+    "that which who only except if when unless until and or all every old new any each delete remove drop close reject"
 )
-_EXCLAMATION = re.compile(rf"(?:\S+ ){{2,}}({_LETTER}+) ({_LETTER}{{2,}})!$")
+
+_FULL_STOP = re.compile(r"""(?<=[\w)%"`\u0900-\u0963\u0966-\u0dff])[.。।۔]$""")
+_HOST_NAME = re.compile(
+    r"(?i)\.(com|org|net|dev|info|local|lan|svc|internal|test|example|cloud|app|arpa|[a-z]{2}(?<!py|rs|ts|js|go|md))\.$"
+)
+_EXCLAMATION = re.compile(r"(?:[!-~]+ ){2,}([A-Za-z]+) ([A-Z][a-z]+s|[a-z]{2,})!$")
 # In several languages, and in editors, a name may end with an exclamation mark.
 _BEFORE_A_NAME = word_set(
-    "use uses using call calls calling invoke invokes prefer run runs type press named called returns with over not of "
-    "to is as or and than via by the always never"
+    "use uses using call calls calling invoke invokes prefer run runs type press hit enter called returns with through "
+    "over not of to is be are as or and than via by the always never"
 )
 _WITH_BANG_NAMES = re.compile(
-    r"\b(macros?|methods?|bang|ruby|rails|rust|elixir|julia|swift|kotlin|vim|graphql|exclamation|unwrap|optional"
-    r"|save|create|update|destroy|reload|sort|println|print|vec|panic|format|assert|todo|dbg|write|important)\b"
+    r"\b(macros?|methods?|bang|ruby|rails|rust|elixir|julia|swift|kotlin|vim|editor|graphql|exclamation|unwrap|optional"
+    r"|save|create|update|destroy|reload|sort|println|print|vec|panic|bail|format|assert|todo|dbg|write|important)\b"
 )
 
 
@@ -77,18 +93,22 @@ def statement_of(text: str) -> str:
     if not _ABOUT_ENDINGS.search(lowered):
         text = _without_final_mark(text)
     first, _, rest = text.partition(" ")
-    is_plain_word = first.replace("'", "").isalpha() and first[1:].islower() and re.match(r'[\w"`]', rest)
-    return text[0].lower() + text[1:] if is_plain_word and not is_about_form else text
+    is_plain_word = first.rstrip(",").replace("'", "").isalpha() and first[1:].islower() and re.match(r'[\w"`]', rest)
+    is_lowered = is_plain_word and not is_about_form and not _ABOUT_A_NAME.match(lowered)
+    return text[0].lower() + text[1:] if is_lowered else text
 
 
 def _in_plain_style(text: str) -> str:
     """Spacing and emphasis inside quotes stay as they are."""
-    pieces = _QUOTED.split(text if text.isascii() or "`" in text else text.translate(_PLAIN_QUOTES))
-    may_requote = len({piece[0] for piece in pieces[1::2]}) == 1 and not _CODE.search(" ".join(pieces[::2]))
+    if not text.isascii() and "`" not in text:
+        text = _CURLY.sub(lambda match: f'"{match[match.lastindex or 0]}"', text)
+        text = re.sub(r"(?<=\w)’(?=\w)", "'", re.sub(r"(?<!\w)‘([^‘’]+)’(?!\w)", r"'\1'", text))
+    pieces = _QUOTED.split(text)
+    may_requote = {piece[0] for piece in pieces[1::2]} == {"'"} and not _CODE.search(" ".join(pieces[::2]))
     for index, piece in enumerate(pieces):
         if index % 2 == 0:
             piece = re.sub(r"\s+", " ", piece)
-            piece = piece if piece.isascii() else _HAN_SPACE.sub("", piece)
+            piece = piece if piece.isascii() else _LATIN_IN_HAN.sub(r"\1", piece)
             pieces[index] = _STRESSED.sub(r"\2", _STRONG.sub(r"\1", piece)) if "*" in piece or "_" in piece else piece
         elif may_requote and _PROSE.fullmatch(piece[1:-1]):
             pieces[index] = f'"{piece[1:-1]}"'
@@ -96,22 +116,19 @@ def _in_plain_style(text: str) -> str:
 
 
 def _without_filler(text: str) -> str:
-    """A lone comma before a conjunction, and "the" between a verb and a longer object."""
-    if not ("," in text or "s the " in text) or _QUOTED.search(text):
+    """A lone comma before "with" or "without", and "the" between a verb of description and a longer object."""
+    if not (", with" in text or "s the " in text) or _QUOTED.search(text):
         return text
-    words = set(re.findall(r"[\w']+", text.lower().replace(", without ", " ")))
-    if not _REACHING.isdisjoint(words):
+    if not _REACHING.isdisjoint(re.findall(r"[\w']+", text.lower().replace(", without ", " "))):
         return text
-    if text.count(",") == 1 and len(re.findall(r"\b(?:and|with|without|but)\b", text)) == 1:
-        text = _COMMA.sub("", text)
-    return _ARTICLE.sub(lambda match: match[0] * (match[1] in _NEEDS_ARTICLE), text)
+    return _ARTICLE.sub(lambda match: match[0] if match[2] in _NEEDS_ARTICLE else match[1], _COMMA.sub(r"\1\2", text))
 
 
 def _without_final_mark(text: str) -> str:
     if text.endswith("！"):
-        return text[:-1]
+        return text[:-1] if re.match(_HAN, text[-2:]) else text
     if text.endswith("!"):
-        match = _EXCLAMATION.fullmatch(lowered := text.lower())
-        is_plain = match and match[1] not in _BEFORE_A_NAME and not _WITH_BANG_NAMES.search(lowered)
+        match = _EXCLAMATION.fullmatch(text)
+        is_plain = match and match[1].lower() not in _BEFORE_A_NAME and not _WITH_BANG_NAMES.search(text.lower())
         return text[:-1] if is_plain else text
     return text if _HOST_NAME.search(text) else _FULL_STOP.sub("", text)

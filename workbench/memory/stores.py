@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -49,6 +50,14 @@ class MemoryStore:
     def kind(self) -> Kind:
         return "phase" if self.reader.name == "hermes-memory" else "real"
 
+    def other_lines(self) -> dict[int, str]:
+        """The lines of a Markdown file that are in no fact, such as code and tables, by their numbers."""
+        if self.reader.name != "markdown":
+            return {}
+        used = {line for fact in self.facts for line in range(fact.line or 0, (fact.end_line or 0) + 1)}
+        lines = Path(self.path).read_text(encoding="utf-8-sig", errors="replace").split("\n")
+        return {number: line for number, line in enumerate(lines, 1) if line and number not in used}
+
     @cached_property
     def words(self) -> list[list[str]]:
         return [words_of(fact.content) for fact in self.facts]
@@ -75,23 +84,29 @@ class MemoryStore:
 
     def _read_vectors(self, database: Database, query: str) -> None:
         places = {fact.fact_id: index for index, fact in enumerate(self.facts)}
+        # Only Hermes lets its users choose the length.
+        usual = usual_vector(database, query, self.kind) if self.kind == "phase" else None
+        self._make_room(hrr.DIMENSIONS[self.kind] if usual is None else len(usual))
         for fact_id, blob in database.connection.execute(query):
             if (vector := hrr.from_blob(blob, self.kind)) is None or (index := places.get(str(fact_id))) is None:
                 continue
-            if not len(self.has_stored):
-                # Only Hermes lets its users choose the length.
-                self._make_room(len(vector) if self.kind == "phase" else hrr.DIMENSIONS["real"])
             if len(vector) == self.stored.shape[1]:
                 self.stored[index], self.has_stored[index] = vector, True
-        if len(self.has_stored):
-            with np.errstate(all="ignore"):
-                lengths = np.einsum("ij,ij->i", self.stored, self.stored)
-            self.has_stored &= np.isfinite(lengths) & (lengths > 0)
+        with np.errstate(all="ignore"):
+            lengths = np.einsum("ij,ij->i", self.stored, self.stored)
+        self.has_stored &= np.isfinite(lengths) & (lengths > 0)
 
 
 def facts_in(database: Database, reader: DatabaseReader) -> list[Fact]:
     query = reader.query(database, "facts")
     return database.records(query, Fact, Position()) if query else []
+
+
+def usual_vector(database: Database, query: str, kind: Kind) -> Array | None:
+    """One of the most common size, from a query with a `vector` column."""
+    sizes = f"select length(vector) from ({query}\n) where length(vector) > 8 group by 1 order by count(*) desc limit 1"
+    rows = database.rows(f"select vector from ({query}\n) where length(vector) = ({sizes}) limit 1")
+    return hrr.from_blob(rows[0][0], kind) if rows else None
 
 
 def encoded(content: str, entities: list[str], kind: Kind, width: int) -> Array:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Literal
 
-Difference = Literal["number", "negation", "name", "order", "detail", "wording"]
+Difference = Literal["number", "negation", "name", "order", "sign", "detail", "wording"]
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -17,19 +17,24 @@ def word_set(words: str) -> frozenset[str]:
 NEGATIONS = word_set(
     "no not never none nor neither nobody nothing cannot without avoid unless don't doesn't didn't isn't aren't wasn't "
     "won't can't shouldn't mustn't nicht kein keine nie niemals ohne pas jamais sans nunca sin não sem non mai niet "
-    "geen не нет никогда нельзя без 不 没 勿 别 無 无 禁 非 未"
+    "geen не нет никогда нельзя без 不 没 勿 别 無 无 禁 非 未 않 못"
 )
 
 _STOP_WORDS = word_set("a an and are as at be by for from has have in is it of on or that the this to was were with")
 _FILLERS = _STOP_WORDS | word_set("get gets being been they them we you always please should must do does will")
-_IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"
+_IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f\uac00-\ud7af"
 # A word has its combining marks, and a number or path its inner punctuation. Scripts without spaces go by character.
 _LETTER = rf"(?:[^\W{_IDEOGRAPHS}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
-WORD = re.compile(rf"[{_IDEOGRAPHS}]|{_LETTER}+(?:[./'’:-]{_LETTER}+)*")
-_ASCII_WORD = re.compile(r"\w+(?:[./':-]\w+)*", re.ASCII)
+WORD = re.compile(rf"[{_IDEOGRAPHS}]|{_LETTER}+(?:(?:[./'’:-]|(?<=\d),(?=\d)){_LETTER}+)*")
+_ASCII_WORD = re.compile(r"\w+(?:(?:[./':-]|(?<=\d),(?=\d))\w+)*", re.ASCII)
 _NUMBER_WORDS = word_set(
     "zero one two three four five six seven eight nine ten eleven twelve twenty thirty forty fifty sixty ninety "
     "hundred thousand once twice"
+)
+_NEGATIVE_ENDING = "ない|ません"
+_SIGN = (
+    r"""[^\w\s.,;:!*"'`()“”‘’«»„「」。，！、।\u0300-\u036f\u0900-\u0dff-]|(?<!\w)[-.]+(?=\w)|!(?=[^\s!])|(?<!\S)[.*]+(?!\S)"""
+    r"|(?<=\b[A-Za-z])[A-Z]\b|(?<=[a-z-])[A-Z]"
 )
 _RARE = 8
 _KEY_WORDS = 4
@@ -71,8 +76,20 @@ def candidate_pairs(bags: Sequence[frozenset[str]]) -> set[tuple[int, int]]:
     return {(a, b) if a < b else (b, a) for a, b in seen}
 
 
-def difference(a: Sequence[str], b: Sequence[str]) -> Difference:
-    """The weightiest way in which two lists of words differ."""
+def difference(first: str, second: str) -> Difference:
+    """The weightiest way in which two texts differ."""
+    if len(re.findall(_NEGATIVE_ENDING, first)) != len(re.findall(_NEGATIVE_ENDING, second)):
+        return "negation"
+    in_words = _difference_in_words(words_of(first), words_of(second))
+    return "sign" if in_words == "wording" and _signs_of(first) != _signs_of(second) else in_words
+
+
+def _signs_of(text: str) -> list[str]:
+    """All that is neither a word nor a sentence's punctuation, and the capitals inside words."""
+    return re.findall(_SIGN, text)
+
+
+def _difference_in_words(a: Sequence[str], b: Sequence[str]) -> Difference:
     only_a, only_b = Counter(a) - Counter(b), Counter(b) - Counter(a)
     changed = only_a.keys() | only_b.keys()
     if not changed:

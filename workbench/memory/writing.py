@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from msgspec.structs import replace
 from workbench.errors import WorkbenchError
 from workbench.memory import hrr
 from workbench.memory.hrr import Kind
-from workbench.memory.stores import encoded
+from workbench.memory.stores import encoded, usual_vector
 from workbench.readers.sqlite import Database
 from workbench.stores.facts import SEPARATOR, Fact, entities_in
 
@@ -60,11 +61,13 @@ class Writer:
             self.execute(f"insert or ignore into {self.links} (fact_id, entity_id) values (?, ?)", link)
         query = f"select name from {self.entities} join {self.links} using (entity_id) where fact_id = ?"
         linked = [name for (name,) in self.execute(query, (kept.fact_id,))]
-        width, is_single = self._vector_form()
+        width, is_single = self._vector_form
         vector = hrr.to_blob(encoded(text, linked, self.kind, width), self.kind, is_single=is_single)
         self._update(kept, text, tags, vector)
         self.categories.add(kept.category)
-        return replace(kept, content=text, tags=",".join(tags), entities=SEPARATOR.join(linked))
+        return replace(
+            kept, content=text, tags=",".join(tags), tags_json=json.dumps(tags), entities=SEPARATOR.join(linked)
+        )
 
     def finish(self, summary: dict[str, object]) -> None:
         """Bring the banks in line."""
@@ -93,13 +96,13 @@ class Writer:
     def _update(self, fact: Fact, content: str, tags: list[str], vector: bytes) -> None:
         raise NotImplementedError
 
+    @cached_property
     def _vector_form(self) -> tuple[int, bool]:
-        """The length and precision of the store's latest vector."""
-        for (blob,) in self.execute(
-            f"select hrr_vector from {self.facts} where hrr_vector is not null order by fact_id desc"
-        ):
-            if (vector := hrr.from_blob(blob, self.kind)) is not None:
-                return len(vector), vector.itemsize == 4
+        """The length and precision that most of the store's vectors have."""
+        if (
+            vector := usual_vector(self.database, f"select hrr_vector as vector from {self.facts}", self.kind)
+        ) is not None:
+            return len(vector), vector.itemsize == 4
         return hrr.DIMENSIONS[self.kind], "hrr_precision" in self.database.tables[self.facts]
 
 
@@ -169,8 +172,8 @@ class Hermes(Writer):
 
     def finish(self, summary: dict[str, object]) -> None:
         """Hermes has no mark for a stale bank, so they are rebuilt now."""
-        width, is_single = self._vector_form()
-        for category in self.categories:
+        width, is_single = self._vector_form
+        for category in self.categories - {None}:
             total, count = np.zeros(width, complex), 0
             for (blob,) in self.execute("select hrr_vector from facts where category is ?", (category,)):
                 if (vector := hrr.from_blob(blob, "phase")) is not None and len(vector) == width:

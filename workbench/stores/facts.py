@@ -1,5 +1,6 @@
 """A fact, whichever store holds it."""
 
+import json
 import re
 
 from workbench.readers.shapes import Shape, Time
@@ -30,10 +31,12 @@ class Fact(Shape):
     line: int | None = None
     heading: str | None = None
     metadata: str | None = None
+    tags_json: str | None = None
+    is_anchor: bool = False  # Other lines or facts hang on it, or on its place in a numbered list.
     # The rest are for Markdown.
     end_line: int | None = None
-    context: int | None = None  # The list, or run of paragraphs, that it stands in.
-    is_anchor: bool = False  # Other lines hang on it, or on its place in a numbered list.
+    context: int | None = None  # The run of list items or paragraphs that it stands in.
+    may_be_a_step: bool = False  # A procedure may well do the same thing twice.
 
     @property
     def entity_names(self) -> list[str]:
@@ -41,6 +44,8 @@ class Fact(Shape):
 
     @property
     def tag_names(self) -> list[str]:
+        if self.tags and self.tags_json and isinstance(listed := json.loads(self.tags_json), list):
+            return list(map(str, listed))
         return [tag.strip() for tag in (self.tags or "").split(",") if tag.strip()]
 
 

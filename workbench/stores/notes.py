@@ -2,7 +2,6 @@
 
 import os
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +11,7 @@ from workbench.caches import stamp_of
 from workbench.readers.contract import Position, Reader, Root, Source, Variables, Walk, folder_named
 from workbench.readers.shapes import Shape, Time, decoded
 from workbench.stores.facts import SEPARATOR, Fact, entities_in
+from workbench.stores.outlines import outline_facts
 
 MAX_FILE_BYTES = 64 * 2**20
 
@@ -79,50 +79,12 @@ class Markdown(NoteReader):
             text = path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise ValueError("not UTF-8 text; save it as UTF-8") from None
+        text = re.sub(r"(?m)^([ \t]*(?:[-*+]|#+|\d+\.))\xa0", r"\1 ", text)  # As pasted from a web page.
         if front := _FRONT_MATTER.match(text):
             text = "\n" * front[0].count("\n") + text[front.end() :]
         tree = SyntaxTreeNode(MarkdownIt("commonmark").enable("table").disable("inline").parse(text))
-        contexts: dict[int, int] = {}
         category = path.name if path.name in _NAMES else "memory" if path.parent.name == "memory" else "rules"
-        headings: list[tuple[str, str]] = []
-        scope = "0"
-        for node in tree.walk():
-            if node.type == "heading" and node.map:
-                headings = [*(one for one in headings if one[0] < node.tag), (node.tag, node.children[0].content)]
-                scope = str(node.map[0] + 1)
-            elif node.type == "paragraph" and node.map:
-                content = re.sub(r"\s*\n\s*", " ", node.children[0].content)
-                (start, end), context, is_anchor = _place_of(node, contexts)
-                yield Fact(
-                    str(start + 1), content, category, None, SEPARATOR.join(entities_in(content)) or None,
-                    scope=scope, line=start + 1, heading=" › ".join(title for _, title in headings) or None,
-                    end_line=end, context=context, is_anchor=is_anchor or content.rstrip("*_").endswith((":", "：")),
-                )  # fmt: skip
-
-
-def _place_of(paragraph: Any, contexts: dict[int, int]) -> tuple[tuple[int, int], int, bool]:
-    """Its lines, the first line of its context, and whether others hang on it. `contexts` remembers runs."""
-    holder = paragraph.parent
-    if holder.type == "list_item":
-        is_alone = len(holder.children) == 1 and holder.map[0] == paragraph.map[0]
-        is_first_of_nested = holder.parent.parent.type != "root" and holder.parent.parent.map[0] == holder.map[0]
-        return (
-            paragraph.map,
-            holder.parent.map[0],
-            not is_alone or is_first_of_nested or holder.parent.type == "ordered_list",
-        )
-    siblings = holder.children
-    place = bisect_left(siblings, paragraph.map[0], key=lambda node: node.map[0])
-    before, after = siblings[place - 1] if place else None, siblings[place + 1 : place + 2]
-    is_in_run = before is not None and before.type == "paragraph" and not _introduces(before)
-    context = contexts[id(paragraph)] = contexts[id(before)] if is_in_run else paragraph.map[0]
-    introduces_block = any(node.type not in ("paragraph", "heading", "hr") for node in after)
-    return paragraph.map, context, holder.type != "root" or introduces_block
-
-
-def _introduces(paragraph: Any) -> bool:
-    """As "On Windows:" or a bold label does."""
-    return bool(re.search(r"[:：][*_]*$|^\*\*[^*]+\*\*$", paragraph.children[0].content))
+        yield from outline_facts(tree, text.split("\n"), category)
 
 
 class Item(Shape, rename="camel"):

@@ -29,7 +29,7 @@ MAPPED = {
     "memory_log": "entry_id:BIGINT logged_at:TIMESTAMPTZ op fact_id detail",
     "entities": "entity_id name facts:BIGINT",
     "summaries": "summary_id session_id depth:BIGINT text tokens:BIGINT source_tokens:BIGINT created_at:TIMESTAMPTZ",
-    "symbols": "symbol_id kind name qualified_name path start_line:BIGINT end_line:BIGINT signature",
+    "symbols": "symbol_id kind name qualified_name path start_line:BIGINT end_line:BIGINT signature parent_id",
     "symbol_edges": "source_id target_id kind line:BIGINT",
     "savings": "called_at:TIMESTAMPTZ project_path tool before_tokens:BIGINT after_tokens:BIGINT",
     "savings_counters": "project_path saved_tokens:BIGINT",

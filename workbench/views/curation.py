@@ -1,5 +1,6 @@
 """The panels of the Memory page that compare facts, and those that change them."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -28,6 +29,7 @@ _REASONS = {
     "negation": ("A negation or opposite", "bad"),
     "number": ("A number", "bad"),
     "order": ("Order of roles", "bad"),
+    "sign": ("A sign or symbol", "bad"),
     "name": ("A name or word", "neutral"),
     "detail": ("One says more", "neutral"),
     "wording": ("Only wording", "good"),
@@ -224,11 +226,14 @@ class Curation:
         return Entry([first, second], *_REASONS[match.reason], note)
 
     def _button(self, label: str, question: str, store: str, operation: Operation) -> Button | None:
-        if not may_write() or store in self._refusals():
+        if not may_write() or store in self._refusals() or not all(operation.digests.values()):
             return None
-        subject = store, operation
+        subject, is_patch = (store, operation), os.path.isabs(store)  # Of the files, only Markdown is not refused.
         return Button(
-            label, f"{question} {_FOR_GOOD}", lambda: _told(self._memory.perform([operation], store)), subject
+            label,
+            "" if is_patch else f"{question} {_FOR_GOOD}",
+            lambda: _told(self._memory.perform([operation], store)),
+            subject,
         )
 
     def _refusals(self) -> dict[str, str]:

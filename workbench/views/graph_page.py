@@ -117,8 +117,8 @@ class CodeGraphPage(StorePage):
             is_directed=True,
         )
         what = f"around {counted(len(self._ids('opened')), 'symbol')}" if self._ids("opened") else "with the most edges"
-        note = f"{len(ids):,} of {counted(self.graph.symbols.height, 'symbol')}, {what}. Double-click one to expand it."
-        return replace(self._scene(scene, "by"), frame=frame, note=note)
+        note = f"{len(ids):,} of {counted(self.graph.symbols.height, 'symbol')}, {what}."
+        return replace(self._scene(scene, "by"), frame=frame, note=note, hint="Double-click one to expand it.")
 
     def _choice(self, symbol: str, *, opens: bool) -> dict[str, str]:
         opened = dict.fromkeys([*self._ids("opened"), *[symbol] * opens])
@@ -134,6 +134,8 @@ class CodeGraphPage(StorePage):
         edges = graph.neighbours(symbol)
         groups = {"Callers": graph.callers(symbol), "Callees": graph.callees(symbol)}
         groups["Other links"] = edges.filter(pl.col("edge") != "calls")
+        members = graph.symbols.filter(parent_id=symbol)
+        groups["Contains"] = members.with_columns(edge="kind")
         for name, sites in groups.items():
             linked = sites.group_by("symbol_id", "name", "path", "edge").len("sites")
             groups[name] = linked.sort(["sites", "name"], descending=[True, False])

@@ -177,10 +177,14 @@ class MemoryPage(StorePage):
             radii=[
                 4 if kind == "fact" else min(3.5 + degree**0.5, 12) for kind, degree in zip(kinds, degrees, strict=True)
             ],
-            labels={index: names[index][:32] for index in np.argsort(-degrees).tolist() if kinds[index] != "fact"},
+            labels={
+                index: names[index][:32]
+                for index in np.argsort(-degrees).tolist()
+                if kinds[index] in ("entity", "category")
+            },
         )
-        note = f"The {counted(kinds.count('fact'), 'most trusted fact')}. Click an entity to see only its own."
-        return replace(self._scene(scene, "size"), note=note)
+        note = f"The {counted(kinds.count('fact'), 'most trusted fact')}."
+        return replace(self._scene(scene, "size"), note=note, hint="Click an entity to see only its own.")
 
     def _fact(self, key: str) -> dict[str, Any] | None:
         rows = self._run(filled("select * from facts where store || '#' || fact_id = {key}", key=key))

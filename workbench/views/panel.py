@@ -39,6 +39,7 @@ class Content:
     frame: pl.DataFrame | None = None
     sql: str | None = None
     note: str = ""
+    hint: str = ""  # How to use it, where it is live.
     choices: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # Setting, then value to label.
     chosen: Mapping[str, str] = field(default_factory=dict)
     sliders: Mapping[str, float] = field(default_factory=dict)  # Settings from 0.5 to 1.

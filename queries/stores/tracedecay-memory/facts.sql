@@ -20,6 +20,12 @@ select
     null as scope,
     null as line,
     null as heading,
-    nullif(f.metadata, '{}') as metadata
+    nullif(f.metadata, '{}') as metadata,
+    iif(json_valid(tags), tags, null) as tags_json,
+    f.fact_id in (
+        select iif(side, r.source_fact_id, r.target_fact_id)
+        from (select 0 as side union select 1)
+        left join memory_fact_relations as r on r.relation in ('contradicts', 'supersedes')
+    ) is true as is_anchor
 from memory_facts as f
 order by f.fact_id
