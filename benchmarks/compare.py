@@ -8,18 +8,12 @@ docs/benchmarks.md says how to install the other tools. The exit status is 1 if 
 import argparse
 import json
 import shutil
-import subprocess
 import sys
-import uuid
-from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 
-from measuring import WORKBENCH, Command, verdict
+from corpus import AGENTSVIEW_FOLDER, CCUSAGE_REPORT, Corpus
+from measuring import WORKBENCH, Command, race, size_of, verdict
 from page import time_cost_page
-
-TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-AGENTSVIEW_FOLDER = "agentsview-data"  # Not its usual place, where Workbench would read it too.
 
 # The most that each figure may be.
 TARGETS = {
@@ -41,78 +35,16 @@ TARGETS = {
 }
 
 
-class Corpus:
-    def __init__(self, work: Path, megabytes: int, seed: int) -> None:
-        self.home = work / f"home-{megabytes}-{seed}"
-        if not (self.home / "truth.json").exists():
-            generator = Path(__file__).with_name("make_corpus.py")
-            subprocess.run([sys.executable, generator, self.home, f"--mb={megabytes}", f"--seed={seed}"], check=True)
-        for path in self.home.iterdir():  # Whatever any tool kept from an earlier run.
-            if path.name not in (".claude", ".codex", "truth.json"):
-                shutil.rmtree(path)
-        self.truth = json.loads((self.home / "truth.json").read_text())
-        self.cost = Command([WORKBENCH, "cost", "--json"], self.home)
-        self.sync = Command([WORKBENCH, "sync"], self.home)
-        self._growing = min(self.home.glob(".claude/projects/*/*.jsonl"))
-        self._original_size = self._growing.stat().st_size
-
-    def empty_archive(self) -> None:
-        shutil.rmtree(self.home / "workbench", ignore_errors=True)
-
-    def grow(self) -> None:
-        """Add one new request to one transcript."""
-        reply = json.loads(self._growing.read_bytes().splitlines()[-1])
-        reply["uuid"] = reply["requestId"] = reply["message"]["id"] = str(uuid.uuid4())
-        with self._growing.open("a") as file:
-            file.write(json.dumps(reply, separators=(",", ":")) + "\n")
-
-    def shrink_back(self) -> None:
-        with self._growing.open("r+b") as file:
-            file.truncate(self._original_size)
-
-    def check_totals(self) -> None:
-        totals = json.loads(self.cost.output())["totals"]
-        if any(totals[name] != sum(row[name] for row in self.truth["usage"]) for name in TOKENS):
-            sys.exit("Workbench's totals are not those of the corpus.")
-
-    def peaks(self) -> tuple[float, float]:
-        self.empty_archive()
-        cost = self.cost.peak_megabytes()
-        self.empty_archive()
-        return cost, self.sync.peak_megabytes()
-
-
-def race(
-    title: str, commands: dict[str, Command], rounds: int, before: Callable[[], None] = lambda: None
-) -> dict[str, float]:
-    """Median seconds. The commands take turns, so that a slow minute of the machine hits them all."""
-    times: dict[str, list[float]] = {name: [] for name in commands}
-    for _ in range(rounds):
-        before()
-        for name, command in commands.items():
-            times[name].append(command.seconds())
-    medians = {name: median(seconds) for name, seconds in times.items()}
-    print(f"{title}:", ", ".join(f"{name} {seconds:.2f} s" for name, seconds in medians.items()), flush=True)
-    return medians
-
-
 def against_peers(corpus: Corpus, folder: Path, rounds: int) -> dict[str, float]:
-    def peer(path: str, arguments: str) -> Command:
-        (folder / path).chmod(0o755)
-        command = Command([str(folder / path), *arguments.split()], corpus.home)
-        command.environment["AGENTSVIEW_DATA_DIR"] = str(corpus.home / AGENTSVIEW_FOLDER)
-        return command
-
-    agentsview = "agentsview/bin/agentsview"
     peers = {
-        "ccusage": peer("node_modules/@ccusage/ccusage-linux-x64/bin/ccusage", "daily --offline -z UTC --json"),
-        "tokscale": peer("node_modules/@tokscale/cli-linux-x64-gnu/bin/tokscale", "graph --no-spinner"),
-        "agentsview": peer(agentsview, "usage daily --all --offline --timezone UTC --json"),
+        "ccusage": corpus.peer(folder, "ccusage", CCUSAGE_REPORT),
+        "tokscale": corpus.peer(folder, "tokscale", "graph --no-spinner"),
+        "agentsview": corpus.peer(folder, "agentsview", "usage daily --all --offline --timezone UTC --json"),
     }
-    race("First sync", {"agentsview": peer(agentsview, "sync")}, 1)
+    race("First sync", {"agentsview": corpus.peer(folder, "agentsview", "sync")}, 1)
     race("First report", {name: peers[name] for name in ("tokscale", "agentsview")}, 1)
     sync = race("Full sync", {"workbench": corpus.sync, "ccusage": peers["ccusage"]}, rounds, corpus.empty_archive)
-    archive_bytes = sum(path.stat().st_size for path in (corpus.home / "workbench").rglob("*") if path.is_file())
+    archive_bytes = size_of(corpus.home / "workbench")
     first = race("First report", {"workbench": corpus.cost, "ccusage": peers["ccusage"]}, rounds, corpus.empty_archive)
     corpus.check_totals()
     corpus.sync.output()
@@ -136,7 +68,7 @@ def with_agentsviews_store(corpus: Corpus, rounds: int) -> dict[str, float]:
     home = corpus.home / "only-store"
     (home / ".agentsview").mkdir(parents=True)
     shutil.copy(store, home / ".agentsview")
-    sync, gigabytes = Command([WORKBENCH, "sync"], home), store.stat().st_size / 1e9
+    sync, gigabytes = Command([WORKBENCH, "sync", "--no-index"], home), store.stat().st_size / 1e9
 
     def empty_archive() -> None:
         shutil.rmtree(home / "workbench", ignore_errors=True)

@@ -3,9 +3,11 @@
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -27,13 +29,14 @@ class Command:
     arguments: list[str]
     home: Path
     environment: dict[str, str] = field(init=False)
+    isolation: list[str] = field(default_factory=lambda: _WITHOUT_NETWORK)
 
     def __post_init__(self) -> None:
         homes = {"HOME": str(self.home), "WORKBENCH_HOME": str(self.home / "workbench")}
         self.environment = {"PATH": "/usr/bin:/bin", "TZ": "UTC"} | homes | _QUIET
 
     def output(self) -> str:
-        command = _WITHOUT_NETWORK + self.arguments
+        command = self.isolation + self.arguments
         return subprocess.run(
             command, env=self.environment, cwd=self.home, capture_output=True, text=True, check=True
         ).stdout
@@ -43,9 +46,20 @@ class Command:
         self.output()
         return time.perf_counter() - started
 
+    @contextmanager
+    def serving(self) -> Iterator[list[str]]:
+        """Run a server with only a loopback of its own. Yields the `isolation` of a command that is to reach it."""
+        command = [*self.isolation, "sh", "-c", '/usr/sbin/ip link set lo up && exec "$@"', "sh", *self.arguments]
+        server = subprocess.Popen(command, env=self.environment, cwd=self.home, stdout=subprocess.DEVNULL)
+        try:
+            yield ["nsenter", f"--target={server.pid}", "--user", "--net", "--preserve-credentials"]
+        finally:
+            server.terminate()
+            server.wait()
+
     def peak_megabytes(self) -> float:
         """The largest sum of resident memory over the process and its children. Sampling slows the run."""
-        command, peak = _WITHOUT_NETWORK + self.arguments, 0
+        command, peak = self.isolation + self.arguments, 0
         process = psutil.Popen(
             command, env=self.environment, cwd=self.home, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
@@ -56,6 +70,24 @@ class Command:
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
         return peak / 1e6
+
+
+def race(
+    title: str, commands: dict[str, Command], rounds: int, before: Callable[[], None] = lambda: None
+) -> dict[str, float]:
+    """Median seconds. The commands take turns, so that a slow minute of the machine hits them all."""
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(rounds):
+        before()
+        for name, command in commands.items():
+            times[name].append(command.seconds())
+    medians = {name: median(seconds) for name, seconds in times.items()}
+    print(f"{title}:", ", ".join(f"{name} {seconds:.2f} s" for name, seconds in medians.items()), flush=True)
+    return medians
+
+
+def size_of(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 def verdict(figures: dict[str, float], targets: dict[str, float]) -> int:

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from statistics import median, quantiles
 
@@ -25,6 +25,17 @@ _CLICK = """async ([label, revision]) => {
     while (document.querySelector(`.wb-live:not([data-revision="${revision}"])`))
         await new Promise(requestAnimationFrame);
     return (performance.now() - started) / 1000;
+}"""
+_OPEN_FIRST = """async () => {
+    const started = performance.now();
+    document.querySelector("tbody .wb-link").click();
+    while (!document.querySelector("article") || document.querySelector(`.wb-live:not([data-revision="1"])`))
+        await new Promise(requestAnimationFrame);
+    return (performance.now() - started) / 1000;
+}"""
+_UNTIL_SHOWN = """async (text) => {
+    while (!document.querySelector("article:last-child").textContent.includes(text))
+        await new Promise((resolve) => setTimeout(resolve, 20));
 }"""
 _ZOOM_AND_HOVER = """async () => {
     const canvas = document.querySelector("canvas"), { x, y } = canvas.getBoundingClientRect(), frames = [];
@@ -82,3 +93,27 @@ def time_map(dashboard: Command) -> tuple[float, float]:
         drawn = page.evaluate(_UNTIL, ".wb-live:not([data-revision])")
         time.sleep(_PAUSE_SECONDS)
         return drawn, quantiles(page.evaluate(_ZOOM_AND_HOVER), n=20)[-1]
+
+
+def time_reader(
+    dashboard: Command, session_id: str, add_message: Callable[[], str], visits: int
+) -> tuple[float, float, float]:
+    """Median seconds to open a session from the list, to open it by its link, and for a new message to show."""
+    clicks, links, arrivals = [], [], []
+    with _serving(dashboard) as (browser, link):
+        for _ in range(visits):
+            page = browser.new_page()
+            time.sleep(_PAUSE_SECONDS)
+            page.goto(link.replace("/?", "/sessions?sort=messages&"), wait_until="commit")
+            page.evaluate(_UNTIL, ".wb-live:not([data-connected])")
+            time.sleep(_PAUSE_SECONDS)
+            clicks.append(page.evaluate(_OPEN_FIRST))
+            page.goto(link.replace("/?", f"/sessions?read={session_id}&page=end&"), wait_until="commit")
+            links.append(page.evaluate(_UNTIL, ".wb-live:not([data-revision])"))
+            for _ in range(3):
+                time.sleep(_PAUSE_SECONDS / 2)
+                started = time.perf_counter()
+                page.evaluate(_UNTIL_SHOWN, add_message())
+                arrivals.append(time.perf_counter() - started)
+            page.goto("about:blank")
+    return median(clicks), median(links), median(arrivals)

@@ -73,9 +73,9 @@ def megabytes_a_second(fixture: Fixture, home: Path, story: list[Session]) -> tu
     only = ["--store", str(home / "Downloads")] if fixture.reader == "export" else []
     speeds = []
     os.sync()  # Or the first segment would wait for the input to reach the disk.
-    for name in ("cost", "sync"):
+    for name in (["cost"], ["sync", "--no-index"]):
         shutil.rmtree(home / "workbench", ignore_errors=True)
-        speeds.append(size / Command(["taskset", "--cpu-list", "0", WORKBENCH, name, *only], home).seconds())
+        speeds.append(size / Command(["taskset", "--cpu-list", "0", WORKBENCH, *name, *only], home).seconds())
     shutil.rmtree(home)
     return size, speeds[0], speeds[1]
 

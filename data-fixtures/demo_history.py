@@ -100,7 +100,8 @@ FINDINGS = [
     "The cause is in `{file}`: the check runs before the value is refreshed.",
     "I changed `{file}` and added a test that fails without the change.",
     "Two callers depend on the old behaviour, so I kept it behind a parameter.",
-    "The tests pass. One case is still open: input that arrives out of order.",
+    "The tests pass. **One case is still open:** input that arrives out of order.\n\n"
+    "```python\ndef in_order(events):\n    return sorted(events, key=lambda event: event.sent_at)\n```",
 ]
 TRACEDECAY_TOOLS = {"context": 21_000, "search": 9_000, "callers": 6_000, "impact": 12_000, "status": 0}
 TRACEDECAY_SCHEMA = """
@@ -108,6 +109,13 @@ create table savings_ledger (id integer primary key, ts, project_path, tool_name
 create table projects (path, tokens_saved);
 create table sessions (provider, session_id, project_path, started_at);
 create table session_messages (provider, message_id, session_id, role, timestamp, ordinal, text, model);
+create table lcm_raw_messages (
+    store_id integer primary key, provider, message_id, session_id, role, timestamp, ordinal, content
+);
+create table lcm_summary_nodes (
+    node_id, provider, session_id, depth, summary_text, summary_token_count, source_token_count, created_at
+);
+create table lcm_summary_sources (node_id, source_kind, source_id, ordinal);
 """
 OLD_CODE = "total = 0\nfor item in items:\n    total += item.amount\n"
 NEW_CODE = "total = sum(item.amount for item in items if item.is_active)\n"
@@ -171,7 +179,11 @@ class Session:
 
 def tool_output(action: str, *, failed: bool) -> str:
     if action == "test":
-        return "1 failed, 41 passed in 3.2s" if failed else "42 passed in 3.1s"
+        return (
+            "DATABASE_URL=postgres://app:demo-only-0000@localhost/test\n1 failed, 41 passed in 3.2s"
+            if failed
+            else "42 passed in 3.1s"
+        )
     if action == "edit":
         return "The text to replace was not found." if failed else "The file has been updated."
     return "No such file." if failed else OLD_CODE
@@ -186,6 +198,9 @@ class ClaudeSession(Session):
         self.records.append(envelope | fields | {"uuid": self.new_id(), "timestamp": self.wait(seconds)})
 
     def _reply(self, block: Record) -> None:
+        if self._cached + self._fresh > COMPACTS_AT_TOKENS:
+            summary = {"role": "user", "content": f"The work so far: {self.task.prompts[0]}. {FINDINGS[2]}"}
+            self._add("user", 20, message=summary, isCompactSummary=True)
         read, fresh, output = self.next_request()
         usage = {"input_tokens": self.rng.randint(1, 9), "cache_creation_input_tokens": fresh}
         usage |= {"cache_read_input_tokens": read, "output_tokens": output}
@@ -302,7 +317,29 @@ def _write_tracedecay(path: Path, today: date) -> None:
                             "claude-4.6-sonnet",
                         )
                         store.execute("insert into session_messages values ('cursor', ?, ?, ?, ?, ?, ?, ?)", message)
+                        store.execute(
+                            "insert into lcm_raw_messages values (null, 'cursor', ?, ?, ?, ?, ?, ?)", message[:6]
+                        )
+                _summarise(store, session, task)
         store.execute("insert into projects select project_path, sum(before_tokens) from savings_ledger group by 1")
+
+
+def _summarise(store: sqlite3.Connection, session: str, task: Task) -> None:
+    """Each six messages but the last few get a summary, and each two summaries another."""
+    query = "select store_id, (length(content) + 3) / 4, timestamp from lcm_raw_messages where session_id = ?"
+    items, depth = store.execute(query, (session,)).fetchall()[:-2], 0
+    while len(items) >= (size := 2 if depth else 6):
+        groups, items = [items[start : start + size] for start in range(0, len(items) - size + 1, size)], []
+        for number, group in enumerate(groups):
+            node, finding = f"sum_{session[:8]}_{depth}_{number}", FINDINGS[(number + depth) % 4].format(file=task.file)
+            text = f"{task.prompts[number % len(task.prompts)]}. {finding}"
+            row = node, session, depth, text, len(text) // 4, sum(tokens for _, tokens, _ in group), group[-1][2]
+            store.execute("insert into lcm_summary_nodes values (?, 'cursor', ?, ?, ?, ?, ?, ?)", row)
+            kind = "summary_node" if depth else "raw_message"
+            sources = [(node, kind, str(source[0]), place) for place, source in enumerate(group)]
+            store.executemany("insert into lcm_summary_sources values (?, ?, ?, ?)", sources)
+            items.append((node, len(text) // 4, group[-1][2]))
+        depth += 1
 
 
 def _write_session(home: Path, rng: random.Random, task: Task, day: date, days_ago: int) -> None:

@@ -12,17 +12,6 @@
 -- thinking: The reasoning that was logged with a reply, with secrets masked.
 with
 
-whole_messages as (
-    select
-        message_id,
-        session_id,
-        min(kind) as kind,
-        min(created_at) as created_at,
-        row_number() over (partition by session_id order by min(created_at), min(line), message_id) as ordinal
-    from staging.unique_parts
-    group by session_id, message_id
-),
-
 contents as (
     select
         kept.message_id,
@@ -40,17 +29,12 @@ select
     message_id,
     session_id,
     ordinal,
-    case
-        when kind = 'reply' then 'assistant'
-        when kind in ('prompt', 'command', 'shell') then 'user'
-        when kind = 'result' then 'tool'
-        else 'system'
-    end as role,
+    role,
     kind,
     created_at,
     model,
     request_id,
     staging.mask(text) as text,
     staging.mask(thinking) as thinking
-from whole_messages
+from staging.message_order
 join contents using (session_id, message_id)

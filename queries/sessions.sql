@@ -51,4 +51,4 @@ from staging.session_facts
 left join staging.session_titles as titles using (session_id)
 left join staging.session_ends using (session_id)
 left join totals using (session_id)
-where not is_guess or totals.requests > 0 or ended_at is not null
+where not (is_guess or session_id in (select session_id from given.forgotten)) or totals.requests > 0 or ended_at is not null

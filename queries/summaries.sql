@@ -7,6 +7,7 @@
 -- text: Its text, with secrets masked.
 -- tokens: Its size, by the store's count.
 -- source_tokens: The size of what it summarises.
+-- hint: What the store says that expanding it would show.
 -- created_at: When it was written.
-select * replace (staging.mask(text) as text)
+select * replace (staging.mask(text) as text, staging.mask(hint) as hint)
 from stored.summaries

@@ -79,6 +79,14 @@ def visit(page, server, path):
     expect(page.locator(".wb-live:not([data-connected][data-revision])")).to_have_count(0)
 
 
+@contextmanager
+def dashboard(folder, chromium, path, *options):
+    window = {"viewport": {"width": 1300, "height": 1100}}
+    with serving(folder, "dashboard", "--port", "0", *options) as server, browser_page(chromium, **window) as page:
+        visit(page, server, path)
+        yield page
+
+
 def panel(page, title):
     return page.get_by_role("region", name=title, exact=True)
 

@@ -154,6 +154,6 @@ def notebook_page(name, *stores, **parameters):
     names = {}
     for index, cell in enumerate(nbformat.read(PROJECT / f"notebooks/{name}.ipynb", 4).cells):
         if cell.cell_type == "code":
-            exec(cell.source.replace("open(demo=demo)", f"open(stores={list(map(str, stores))})"), names)
+            exec(cell.source.replace("open(demo=demo)", f"open(stores={list(map(str, stores))}, tz='UTC')"), names)
             names |= {} if index else parameters
     return names["page"]

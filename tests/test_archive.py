@@ -12,6 +12,7 @@ from transcripts import Claude, Codex, encode
 import workbench
 from workbench.archive import jobs, upkeep
 from workbench.archive.segments import SegmentWriter, last_job_number
+from workbench.archive.tombstones import Sieve
 from workbench.discovery.registry import READERS
 from workbench.readers import jsonl
 from workbench.readers.agents.claude import usage
@@ -123,7 +124,7 @@ def test_an_odd_value_in_any_field_never_stops_a_file(data, tmp_path_factory):
     path = str(transcript.write(folder))
 
     for layer in ("text", "usage"):
-        writer = SegmentWriter(folder, layer, last_job_number(folder, layer))
+        writer = SegmentWriter(folder, layer, last_job_number(folder, layer), Sieve([], layer))
         source = Source(path, path, 0, 0, "", Root(agent, ""))
         list(READERS[agent].read(source, Position(), writer.rows))
         inputs = [request.input_tokens for request in writer.rows.requests]

@@ -76,7 +76,7 @@ def test_sessions_expand_by_model_and_the_pricing_tab_is_built_when_opened(serve
     row = panel(page, "Sessions").locator("tbody").first
     expect(row.locator(".wb-badge").first).to_have_text("actual")
     expect(row.locator(".wb-detail").first).to_be_hidden()
-    row.get_by_role("button", name="By model").press("Enter")
+    row.get_by_role("button", name="Details").press("Enter")
     expect(row.locator(".wb-detail:visible")).to_contain_text(["claude-opus-4-8", HOSTILE])
     expect(row.locator(".wb-detail td:last-child")).to_have_text(["$10.00", "unpriced"])
     expect(panel(page, "Rates")).to_have_count(0)

@@ -14,6 +14,7 @@ from stories import FIXTURES, story
 
 import workbench
 from workbench.archive.segments import SegmentWriter, last_job_number
+from workbench.archive.tombstones import Sieve
 from workbench.discovery.places import roots_of_store
 from workbench.discovery.registry import READERS
 from workbench.discovery.walking import Discovery
@@ -178,7 +179,7 @@ def test_an_odd_value_in_any_field_never_stops_the_reader(fixture, tmp_path_fact
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
 
     for layer in ("usage", "text"):
-        writer = SegmentWriter(folder / "archive", layer, last_job_number(folder / "archive", layer))
+        writer = SegmentWriter(folder / "archive", layer, last_job_number(folder / "archive", layer), Sieve([], layer))
         for source in Discovery().find(roots):
             list(READERS[source.root.reader].read(source, Position(), writer.rows))
             writer.attribute_to(source, READERS[source.root.reader])

@@ -81,6 +81,8 @@ def test_a_chatgpt_export_with_branches_hidden_messages_and_images(export, run, 
         (1, "file-Abc1-map.png", "image/png", PNG),
         (1, None, None, None),
     ]
+    run("session", "chatgpt:s1", "--out", out := path.with_suffix(".html"))
+    assert f'<img src="data:image/png;base64,{base64.b64encode(PNG).decode()}"' in out.read_text(encoding="utf-8")
 
 
 def test_a_claude_export_within_a_zip_with_attachments_and_images(export, run, rows):

@@ -1,9 +1,7 @@
 """The Memory and Code graph pages, in a browser."""
 
-from contextlib import contextmanager
-
 import pytest
-from browsing import browser_page, panel, serving, total, visit
+from browsing import dashboard, panel, total
 from conftest import notebook_page
 from playwright.sync_api import expect
 from remembering import memory_store, sqlite
@@ -15,14 +13,6 @@ FACTS = [
     "Pin versions", "Pin versions.", "The upload retries 3 times", "The upload retries 5 times",
     (HOSTILE, {"entities": [HOSTILE], "category": HOSTILE}), "Set DB_PASSWORD=Zq7Zq7Zq7",
 ]  # fmt: skip
-
-
-@contextmanager
-def dashboard(folder, chromium, path, *options):
-    window = {"viewport": {"width": 1300, "height": 1100}}
-    with serving(folder, "dashboard", "--port", "0", *options) as server, browser_page(chromium, **window) as page:
-        visit(page, server, path)
-        yield page
 
 
 def open_tab(page, name):

@@ -66,6 +66,7 @@ class PriceRule(Struct, forbid_unknown_fields=True):
 
 class Config(Struct, forbid_unknown_fields=True):
     timezone: str | None = None
+    retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
     currency: Currency = msgspec.field(default_factory=Currency)
     accounts: dict[str, dict[str, str | list[str]]] = {}
     prices: list[PriceRule] = []

@@ -57,6 +57,19 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def printable_lines(text: str) -> str:
+    """Likewise, but line breaks and tabs stay."""
+    return _CONTROL.sub(
+        lambda match: match[0] if match[0] in "\n\t" else printable(match[0]), text.replace("\r\n", "\n")
+    )
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.{1 if seconds < 10 else 0}f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} h"
+
+
 def csv_text(columns: list[str], rows: list[tuple[object, ...]]) -> str:
     """CSV in which text that looks like a formula stays text in a spreadsheet."""
     import csv

@@ -34,6 +34,9 @@ if TYPE_CHECKING:
 
     from workbench.codegraph import CodeGraph, CodeGraphs
     from workbench.memory.memories import Memories
+    from workbench.search.results import Mode, Results
+    from workbench.search.searcher import Searcher
+    from workbench.sessions.sessions import Sessions
     from workbench.tables.attachments import Attachments
     from workbench.tables.database import Database
     from workbench.tables.guard import Guard, GuardedResult
@@ -86,7 +89,7 @@ class History:
         self.scope, self.config = scope, config
         self.catalog = Catalog(Path(scope.archive))
         self.price_book = PriceBook(workbench_home(), config.prices, self.catalog.folder / "cache")
-        self._zone = parse_zone(zone) if (zone := scope.zone or config.timezone) else None
+        self.chosen_zone = parse_zone(zone) if (zone := scope.zone or config.timezone) else None
         self._reveal = reveal
         self._told: set[str] = set()
 
@@ -130,11 +133,16 @@ class History:
         )
 
     def _sync(self, roots: list[Root], text: bool, progress: Progress) -> SyncReport:
+        if self.catalog.tombstones(only_pending=True):
+            from workbench.archive.erasing import erase
+
+            erase(self.catalog, [])
         discovery = Discovery()
         sources = discovery.find(
             root for root in roots if root.reader in READERS and READERS[root.reader].holds_sessions
         )
         report = SyncReport(len(sources), problems=[f"{path}: {cause}" for path, cause in discovery.failures.items()])
+        report.sources = sources
         sync_layer(self.catalog, "usage", sources, report, progress)
         if text:
             sync_layer(self.catalog, "text", sources, report, progress)
@@ -192,6 +200,58 @@ class History:
         self.check_filters(selection)
         return self.sql(cost_sql(parse_dimensions(by), selection))
 
+    def search(
+        self,
+        text: str,
+        mode: "Mode" = "words",
+        *,
+        since: Day = None,
+        until: Day = None,
+        range: str | None = None,  # noqa: A002
+        now: datetime | None = None,
+        ignore_case: bool = False,
+        limit: int = 20,
+        offset: int = 0,
+        facets: bool = False,
+        **filters: str | None,
+    ) -> "Results":
+        """Find text in prompts, replies, thinking, tool calls and summaries. Secrets are always masked.
+
+        Args:
+            mode: `words` ranks the texts that have them all, and takes "a phrase" and a prefix*. `exact` finds a
+                substring, and `regex` a pattern in RE2's syntax; both give the newest first.
+            facets: Whether to count the hits by each filter too.
+            filters: An exact role, agent, project, session or tool.
+        """
+        period = (
+            Selection.parse(self.zone, since, until, range, now).seconds() if since or until or range else (None, None)
+        )
+        return self.searcher.search(
+            text, mode, filters, period, ignore_case=ignore_case, limit=limit, offset=offset, facets=facets
+        )
+
+    @cached_property
+    def searcher(self) -> "Searcher":
+        from workbench.search.searcher import Searcher
+
+        return Searcher(self.catalog, lambda: self._connect(reveal=False) if self._reveal else self.database)
+
+    @cached_property
+    def sessions(self) -> "Sessions":
+        """Read, mark and forget sessions."""
+        from workbench.sessions.sessions import Sessions
+
+        notebooks = None if self.scope.is_disposable else workbench_home() / "notebooks"
+        return Sessions(self.catalog, self.database, lambda: self._connect(reveal=self._reveal), notebooks)
+
+    def keep_up(self, *, index: bool = True) -> int:
+        """Apply any retention rule, and renew the search index. Returns how many sessions' text has expired."""
+        days = None if self.scope.is_disposable else self.config.retention_days
+        expired = self.sessions.expire(days) if days else []
+        if index:
+            self.searcher.refresh()
+        return len(expired)
+
     def check_filters(self, selection: Selection) -> None:
         """Refuse a filter that names something which this history has never seen."""
         for name, value in selection.filters.items():
@@ -207,7 +267,7 @@ class History:
     @property
     def zone(self) -> str:
         """The time zone in which days are cut."""
-        return self._zone or self.database.zone
+        return self.chosen_zone or self.database.zone
 
     @cached_property
     def database(self) -> "Database":
@@ -263,6 +323,6 @@ class History:
 
         accounts = [root for root in self.scope.roots if root.account != "default"]
         database = Database(self.catalog, self.price_book, accounts, self.attachments, reveal=reveal)
-        if self._zone:
-            database.zone = self._zone
+        if self.chosen_zone:
+            database.zone = self.chosen_zone
         return database

@@ -7,7 +7,9 @@ from workbench.sqltext import literal
 MASK = "[secret]"
 
 # Tool input is JSON, where a line break is spelled with a letter.
-_START = r"(?:^|[^A-Za-z0-9]|\\[nrt])"
+_COLOUR = r"(?:\x1b|\\u001[bB])\[[0-9;]*[mK]"
+_START = rf"(?:^|[^A-Za-z0-9]|\\[nrt]|{_COLOUR})"
+_GAP = rf"(?:[ \t]|\\t|{_COLOUR})"
 _QUOTE = r"""(?:\\*["'])?"""
 _PASSWORD = "password|passwd|passphrase|pwd"
 _NAMES = rf"{_PASSWORD}|secret|(?:secret|api|access|private|account|auth)[_-]?key|token"
@@ -44,13 +46,18 @@ KINDS = {
     "JSON Web Token": Kind("", r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
     "password in a URL": Kind(r"""://[^\s:/@"'\\]*:""", r"""[^\s/"'\\]+""", after="@"),
     "authorization header": Kind(
-        rf"(?i:authorization{_QUOTE}\s*[:=]\s*{_QUOTE}(?:basic|token)|bearer) +", r"[\w.~+/=-]{16,}"
+        rf"(?i:authorization{_QUOTE}\s*[:=]\s*{_QUOTE}(?:basic|token)|bearer){_GAP}+", r"[\w.~+/=-]{16,}"
     ),
     "Groq, xAI or SendGrid key": Kind(_START, r"(?:gsk_|xai-)[A-Za-z0-9]{30,}|SG\.[\w-]{16,}\.[\w-]{16,}"),
     "password in a command": Kind(r"""--(?:password|token|api-key)[ =]|curl [^\n|;]*?(?:-u|--user) \w+:""", _WORD),
-    "quoted password": Kind(rf"""(?i:{_PASSWORD}){_QUOTE} *[:=] *\\*["']""", r"""[^\s"'\\$<{),][^\n"'\\]{2,}"""),
-    "quoted credential": Kind(rf"""(?:(?i:{_NAMES})|{_VARIABLES}){_QUOTE} *[:=] *\\*["']""", r"""[^\s"'\\]{8,}"""),
-    "credential in a variable": Kind(rf"(?:{_VARIABLES})(?:=|: )", _WORD),
+    "MySQL password": Kind(r"""(?:mysql|mariadb)\w* (?:[^\n|;]*? )?-p\\*["']?""", _WORD),
+    "quoted password": Kind(
+        rf"""(?i:{_PASSWORD}){_QUOTE}{_GAP}*[:=]{_GAP}*\\*["']""", r"""[^\s"'\\$<{),][^\n"'\\]{2,}"""
+    ),
+    "quoted credential": Kind(
+        rf"""(?:(?i:{_NAMES})|{_VARIABLES}){_QUOTE}{_GAP}*[:=]{_GAP}*\\*["']""", r"""[^\s"'\\]{8,}"""
+    ),
+    "credential in a variable": Kind(rf"(?:{_VARIABLES})(?:{_COLOUR})*(?:=|:[ \t])(?:{_COLOUR})*", _WORD),
     "password in a sentence": Kind(
         r"""(?i:pass(?:word|phrase)(?: (?:for|of|to|on)(?: [\w.-]+){1,4})? is):? \\*["'`]?""",
         "|".join(rf"[\w!@#%^&*]{{{before},}}{_MIXED}[\w!@#%^&*]{{{4 - before},}}" for before in range(5)),
@@ -65,18 +72,34 @@ KINDS = {
     ),
     # Elsewhere, only a value of six or more characters, with letters and digits, is told from code.
     "unquoted credential": Kind(
-        rf"(?i:{_NAMES}) *[:=] *",
+        rf"(?i:{_NAMES}){_GAP}*[:=]{_GAP}*",
         "|".join(f"{_CHARACTER}{{{before},}}{_MIXED}{_CHARACTER}{{{4 - before},}}" for before in range(5)),
     ),
 }
 
 
+_PATTERNS = {name: f"({before})({secret}){after}" for name, (before, secret, after) in KINDS.items()}
+
+
+def has_secret_sql(text: str) -> str:
+    return f"regexp_matches({text}, {literal('|'.join(_PATTERNS.values()))})"
+
+
 def mask_sql(text: str) -> str:
     """An SQL expression for `text` with every secret replaced."""
-    masked, patterns = text, []
-    for before, secret, after in KINDS.values():
-        patterns.append(f"({before})(?:{secret}){after}")
-        replacement = rf"\1{MASK}{after}"
-        masked = f"regexp_replace({masked}, {literal(patterns[-1])}, {literal(replacement)}, 'g')"
+    masked = text
+    for pattern, kind in zip(_PATTERNS.values(), KINDS.values(), strict=True):
+        replacement = rf"\1{MASK}{kind.after}"
+        masked = f"regexp_replace({masked}, {literal(pattern)}, {literal(replacement)}, 'g')"
     # One pass tells that most texts hold no secret.
-    return f"case when regexp_matches({text}, {literal('|'.join(patterns))}) then {masked} else {text} end"
+    return f"case when {has_secret_sql(text)} then {masked} else {text} end"
+
+
+def secrets_sql(text: str) -> str:
+    """An SQL expression for a list of each `secret` in `text`, with its `kind`. The more exact has the lower `rank`."""
+    lists = (
+        f"[{{'secret': one, 'kind': {literal(name)}, 'rank': {rank}}} "
+        f"for one in regexp_extract_all({text}, {literal(pattern)}, 2)]"
+        for rank, (name, pattern) in enumerate(_PATTERNS.items())
+    )
+    return f"list_concat({', '.join(lists)})"

@@ -10,7 +10,16 @@ from workbench.errors import UsageError, suggestion
 from workbench.files import replacing, shipped
 
 # In the order of the navigation bar.
-PAGES = {"cost": "Cost", "savings": "Savings", "memory": "Memory", "code-graph": "Code graph", "explore": "Explore"}
+PAGES = {
+    "cost": "Cost",
+    "savings": "Savings",
+    "sessions": "Sessions",
+    "activity": "Activity",
+    "context": "Context",
+    "memory": "Memory",
+    "code-graph": "Code graph",
+    "explore": "Explore",
+}
 GUIDE_TAG = "guide"  # Marks prose about the notebook itself, which pages and reports leave out.
 
 

@@ -31,7 +31,9 @@ def record_batch(types: dict[str, str], columns: Sequence[Sequence[Any]]) -> "Re
     return RecordBatch.from_arrays(arrays, schema=Schema(fields))
 
 
-def write_parquet(path: Path, types: dict[str, str], batches: list["RecordBatch"], repetitive: Collection[str]) -> None:
+def write_parquet(
+    path: Path, types: dict[str, str], batches: list["RecordBatch"], repetitive: Collection[str], group_rows: int | None
+) -> None:
     import arro3.io
     from arro3.core import Table
 
@@ -42,6 +44,7 @@ def write_parquet(path: Path, types: dict[str, str], batches: list["RecordBatch"
         data_page_size_limit=8 * 2**20,
         dictionary_enabled=False,
         column_dictionary_enabled={name: True for name in repetitive if name in types},
+        max_row_group_size=group_rows,
         skip_arrow_metadata=True,
     )
 

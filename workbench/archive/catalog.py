@@ -1,4 +1,4 @@
-"""The catalog: the list of segments, and how far each source has been read."""
+"""The catalog: the list of segments, how far each source has been read, and the user's marks and tombstones."""
 
 import sqlite3
 import time
@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from workbench.archive.tombstones import Tombstone
 from workbench.errors import WorkbenchError
 from workbench.files import private_file
 from workbench.readers.contract import Source
@@ -39,6 +40,19 @@ create table if not exists positions (
     position blob not null,
     primary key (layer, key)
 );
+create table if not exists marks (
+    session_id text not null,
+    kind text not null,  -- star, label or pin
+    value text not null,
+    primary key (session_id, kind, value)
+) without rowid;
+create table if not exists tombstones (
+    session_id text not null,
+    has_usage integer not null,
+    until real not null,
+    is_erased integer not null default 0,
+    digests blob not null
+);
 pragma user_version = {FORMAT_VERSION};
 commit;
 """
@@ -51,6 +65,11 @@ class Segment(NamedTuple):
     @property
     def table(self) -> str:
         return self.name.partition("/")[0]
+
+    @property
+    def job_number(self) -> int:
+        """Of the last job that has rows in it."""
+        return int(self.name.partition("/")[2][:10])
 
 
 class Reading(NamedTuple):
@@ -98,6 +117,10 @@ class Catalog:
     def stamps(self, layer: Layer) -> dict[str, str]:
         return dict(self._select("select key, stamp from sources where layer = ?", layer))
 
+    def stamps_of_readers(self, readers: list[str]) -> list[tuple[str, str]]:
+        query = f"select key, stamp from sources where layer = 'text' and reader in ({', '.join('?' * len(readers))})"
+        return self._select(query, *readers)
+
     def errors(self, layer: Layer) -> dict[str, str]:
         return dict(self._select("select key, error from sources where layer = ? and error is not null", layer))
 
@@ -128,9 +151,9 @@ class Catalog:
                 [(layer, reading.source.key, reading.position) for reading in readings],
             )
 
-    def replace(self, old: Iterable[Segment], new: Segment) -> None:
+    def replace(self, old: Iterable[Segment], new: Iterable[Segment]) -> None:
         with self._transaction() as database:
-            database.execute("insert into segments (name, size) values (?, ?)", new)
+            database.executemany("insert into segments (name, size) values (?, ?)", new)
             database.executemany(
                 "update segments set retired_at = ? where name = ?", [(time.time(), name) for name, _ in old]
             )
@@ -141,10 +164,38 @@ class Catalog:
                 self.path_of(name).unlink(missing_ok=True)
                 database.execute("delete from segments where name = ?", (name,))
 
+    def marks(self) -> list[tuple[str, str, str]]:
+        return self._select("select session_id, kind, value from marks")
+
+    def set_mark(self, session_id: str, kind: str, value: str, *, is_set: bool) -> None:
+        unset = "delete from marks where (session_id, kind, value) = (?, ?, ?)"
+        with self._transaction() as database:
+            database.execute(
+                "insert or ignore into marks values (?, ?, ?)" if is_set else unset, (session_id, kind, value)
+            )
+
+    def tombstones(self, *, only_pending: bool = False) -> list[Tombstone]:
+        query = "select session_id, has_usage, until, digests from tombstones where not (is_erased and ?)"
+        return [Tombstone(*row) for row in self._select(query, only_pending)]
+
+    def forgotten(self) -> list[str]:
+        """A session for each tombstone."""
+        return [session_id for (session_id,) in self._select("select session_id from tombstones order by rowid")]
+
+    def add_tombstones(self, tombstones: list[Tombstone]) -> None:
+        with self._transaction() as database:
+            database.execute("pragma secure_delete = on")
+            database.executemany("insert into tombstones values (?, ?, ?, 0, ?)", tombstones)
+            database.executemany("delete from marks where session_id = ?", [one[:1] for one in tombstones])
+
+    def finish_tombstones(self) -> None:
+        with self._transaction() as database:
+            database.execute("update tombstones set is_erased = 1 where not is_erased")
+
     @contextmanager
-    def writing(self, layer: Layer, on_wait: Callable[[], None]) -> Iterator[None]:
-        """Be the only writer of a layer. The system releases the lock if this process dies."""
-        with closing(sqlite3.connect(private_file(self.folder / f"{layer}.lock"), timeout=0.5)) as lock:
+    def writing(self, name: str, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Be the only writer of a layer or a cache. The system releases the lock if this process dies."""
+        with closing(sqlite3.connect(private_file(self.folder / f"{name}.lock"), timeout=0.5)) as lock:
             while True:
                 try:
                     lock.execute("pragma journal_mode = off")

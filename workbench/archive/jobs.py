@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from workbench.archive.catalog import Reading, Segment
+from workbench.archive.catalog import Catalog, Reading, Segment
 from workbench.archive.segments import SegmentWriter
+from workbench.archive.tombstones import Sieve
 from workbench.discovery.registry import READERS
 from workbench.readers.contract import Position
 from workbench.readers.records import Layer, Rows
@@ -40,7 +41,7 @@ class Outcome(NamedTuple):
 
 
 def run(job: Job) -> Outcome:
-    writer = SegmentWriter(job.archive, job.layer, job.number)
+    writer = SegmentWriter(job.archive, job.layer, job.number, Sieve(Catalog(job.archive).tombstones(), job.layer))
     outcome = Outcome(writer.segments, [], [])
     unflushed = 0
     upcoming = iter(job.readings[_FILES_AHEAD:])

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import astuple
 
 from workbench.archive.catalog import Segment
+from workbench.archive.tombstones import Sieve
 from workbench.files import private_file, private_folder, unique_name
 from workbench.parquet import record_batch, write_parquet
 from workbench.readers.contract import Reader, Source
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _BATCH_ROWS = 500  # Records become columns while they are still in the processor's cache.
 _REPETITIVE = ("session_id", "model", "branch", "kind", "name", "source_path")
+_GROUP_ROWS = {"parts": 2048, "calls": 2048, "results": 256}  # One text is read without unpacking many others.
 
 
 @cache
@@ -50,11 +52,15 @@ def new_segment(archive: Path, layer: Layer, table: str, job_number: int, made: 
     made.append(segment)
 
 
+def write_segment(path: Path, table: str, batches: list["RecordBatch"]) -> None:
+    write_parquet(path, columns_of(table), batches, _REPETITIVE, _GROUP_ROWS.get(table))
+
+
 class SegmentWriter:
     """Gathers the rows of one job, and writes a segment per table at each flush."""
 
-    def __init__(self, archive: Path, layer: Layer, job_number: int) -> None:
-        self.rows = Rows(layer)
+    def __init__(self, archive: Path, layer: Layer, job_number: int, sieve: Sieve) -> None:
+        self.rows, self._sieve = Rows(layer), sieve
         self.segments: list[Segment] = []
         self._archive, self._layer, self._job_number = archive, layer, job_number
         self._batches: dict[str, list[RecordBatch]] = {table: [] for table in TABLES[layer]}
@@ -66,7 +72,10 @@ class SegmentWriter:
         """Mark the rows added since the last call as read from `source`."""
         origin = (reader.version, int(reader.rank), source.path, reader.name, source.root.path, source.root.account)
         for table, runs in self._runs.items():
-            count = len(getattr(self.rows, table))
+            records, start = getattr(self.rows, table), runs[-1][0] if runs else 0
+            if self._sieve:
+                records[start:] = [record for record in records[start:] if self._sieve.keeps(table, record)]
+            count = len(records)
             runs.append((count, origin))
             if count >= _BATCH_ROWS:
                 self._close_batch(table)
@@ -76,7 +85,7 @@ class SegmentWriter:
             self._close_batch(table)
             if batches:
                 with new_segment(self._archive, self._layer, table, self._job_number, self.segments) as draft:
-                    write_parquet(draft, columns_of(table), batches, _REPETITIVE)
+                    write_segment(draft, table, batches)
                 batches.clear()
 
     def _close_batch(self, table: str) -> None:

@@ -48,6 +48,7 @@ class SyncReport:
     problems: list[str] = field(default_factory=list)
     failed_files: set[str] = field(default_factory=set)
     has_unread_text: bool = False  # In a large source, some of whose sessions may have no usage.
+    sources: list[Source] = field(default_factory=list, repr=False)
     expiring_files: int = 0  # Their text is not archived, and their agent will soon delete them.
 
 

@@ -34,10 +34,10 @@ def tidy(catalog: Catalog, layer: Layer) -> None:
 def _merge(catalog: Catalog, layer: Layer, segments: list[Segment]) -> None:
     import duckdb
 
-    table, _, newest = segments[-1].name.partition("/")
+    table, newest = segments[-1].table, segments[-1].job_number
     paths = read_parquet([catalog.path_of(segment.name) for segment in segments])
     merged: list[Segment] = []
-    with new_segment(catalog.folder, layer, table, int(newest[:10]), merged) as draft, duckdb.connect() as connection:
-        options = "format parquet, compression zstd, row_group_size 16384, use_tmp_file false"
+    with new_segment(catalog.folder, layer, table, newest, merged) as draft, duckdb.connect() as connection:
+        options = "format parquet, compression zstd, row_group_size 2048, use_tmp_file false"
         connection.execute(f"copy (from {paths}) to {literal(draft)} ({options})")
-    catalog.replace(segments, merged[0])
+    catalog.replace(segments, merged)

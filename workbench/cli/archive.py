@@ -10,6 +10,8 @@ from workbench.formatting import counted, printable
 def sync(options: Namespace) -> None:
     history = open_history(options)
     report = sync_aloud(history, text=True, will_query=False)
+    if expired := history.keep_up(index=not options.no_index):
+        warn(f"By retention_days in config.toml, the text of {counted(expired, 'session')} was erased.")
     size = history.catalog.size()
     if not (report.files_found or history.scope.is_disposable):
         warn(nothing_found())

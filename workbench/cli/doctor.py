@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from workbench.cli.opening import open_history
-from workbench.cli.output import fetch, print_aligned, print_json
+from workbench.cli.output import fetch, print_aligned, print_json, say
 from workbench.config import workbench_home
 from workbench.cost.report import unpriced_sql
 from workbench.cost.selection import Selection
-from workbench.formatting import counted, plain, printable
+from workbench.formatting import counted, plain
 from workbench.sqltext import query_file
 
 _SECOND_HAND_SHOWN = 10
@@ -59,9 +59,9 @@ def doctor(options: Namespace) -> None:
 
 
 def _print_findings(findings: dict[str, Any]) -> None:
-    _say(f"Archive    {findings['archive']['path']} ({findings['archive']['bytes'] / 1e6:,.1f} MB)")
-    _say(f"Settings   {findings['config']}{'' if os.path.exists(findings['config']) else ' (none yet)'}")
-    _say(f"Time zone  {findings['timezone']}")
+    say(f"Archive    {findings['archive']['path']} ({findings['archive']['bytes'] / 1e6:,.1f} MB)")
+    say(f"Settings   {findings['config']}{'' if os.path.exists(findings['config']) else ' (none yet)'}")
+    say(f"Time zone  {findings['timezone']}")
     _print_places(findings["roots"])
     _print_counts(findings["readers"])
     _print_stores(findings["stores"])
@@ -73,15 +73,15 @@ def _print_findings(findings: dict[str, Any]) -> None:
         sources = Counter(row["source"] for row in second_hand)
         print(f"\nKnown only second-hand: {', '.join(f'{count:,} from {name}' for name, count in sources.items())}.")
         for row in second_hand[:_SECOND_HAND_SHOWN]:
-            _say(f"  {row['session_id']}  {(row['title'] or '')[:60]}")
+            say(f"  {row['session_id']}  {(row['title'] or '')[:60]}")
         if len(second_hand) > _SECOND_HAND_SHOWN:
             print('  For them all: workbench sql "from sessions where is_second_hand"')
     print(f"\n{counted(len(findings['problems']), 'problem')}{':' if findings['problems'] else '.'}")
     for problem in findings["problems"]:
         place = f"{problem['path']}:{problem['line']}" if problem["line"] else problem["path"]
-        _say(f"  {place}: {problem['cause']}")
+        say(f"  {place}: {problem['cause']}")
     for row in findings["unpriced"]:
-        _say(f"No price for {row['model'] or 'requests with no model'} ({counted(row['requests'], 'request')}).")
+        say(f"No price for {row['model'] or 'requests with no model'} ({counted(row['requests'], 'request')}).")
 
 
 def _print_places(roots: list[dict[str, Any]]) -> None:
@@ -102,7 +102,7 @@ def _print_places(roots: list[dict[str, Any]]) -> None:
     shown = [path for path in absent if Path(path).parent.name != "globalStorage"]
     if shown or extensions:
         print()
-        _say(f"Absent: {', '.join([*shown, *(f'the editors’ globalStorage/{name}' for name in extensions)])}.")
+        say(f"Absent: {', '.join([*shown, *(f'the editors’ globalStorage/{name}' for name in extensions)])}.")
 
 
 def _print_stores(stores: list[dict[str, Any]]) -> None:
@@ -122,10 +122,10 @@ def _print_stores(stores: list[dict[str, Any]]) -> None:
     print_aligned(["Store", "Kind", "Version", "Rows", "Path"], cells, [False, False, False, True, False])
     for store in stores:
         if store["note"]:
-            _say(f"{store['store']}: {store['note']}.")
+            say(f"{store['store']}: {store['note']}.")
         for reason in dict.fromkeys(store["skipped"].values()):
             tables = ", ".join(table for table, why in store["skipped"].items() if why == reason)
-            _say(f"{store['store']}: skipped {tables} ({reason}).")
+            say(f"{store['store']}: skipped {tables} ({reason}).")
 
 
 def _print_counts(rows: list[dict[str, Any]]) -> None:
@@ -139,7 +139,3 @@ def _print_counts(rows: list[dict[str, Any]]) -> None:
 
 def _short(path: str) -> str:
     return f"~{os.sep}{Path(path).relative_to(Path.home())}" if Path(path).is_relative_to(Path.home()) else path
-
-
-def _say(line: str) -> None:
-    print(printable(line))

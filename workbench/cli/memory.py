@@ -1,13 +1,12 @@
 """`workbench memory`."""
 
-import sys
 from argparse import Namespace
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 from workbench.cli.opening import open_history, warn_of
-from workbench.cli.output import Table, print_aligned, print_csv, print_json, warn
+from workbench.cli.output import Table, confirm, print_aligned, print_csv, print_json, require_terminal, say, warn
 from workbench.errors import UsageError, WorkbenchError
 from workbench.formatting import counted, printable
 from workbench.memory.memories import Memories
@@ -30,9 +29,9 @@ def similar(options: Namespace) -> None:
         print_csv(Table(list(Pair._fields), list(found.rows)))
     else:
         for pair in found.rows:
-            _say(f"{pair.similarity:.3f}  {pair.classification}; difference: {pair.difference}  ({pair.store})")
-            _say(f"  {pair.a_id}: {pair.a_content}")
-            _say(f"  {pair.b_id}: {pair.b_content}")
+            say(f"{pair.similarity:.3f}  {pair.classification}; difference: {pair.difference}  ({pair.store})")
+            say(f"  {pair.a_id}: {pair.a_content}")
+            say(f"  {pair.b_id}: {pair.b_content}")
         cut = f" These are the first {len(found.rows):,}." if len(found.rows) < found.pairs else ""
         among = f"{counted(found.pairs, 'pair')} among {counted(found.facts, 'fact')}"
         print(f"{among} at {options.threshold:g} or more.{cut}")
@@ -51,21 +50,21 @@ def plan(options: Namespace) -> None:
     _print_deletes(made, _SHOWN)
     for store, reason in memories.refusals(options.within).items():
         if any(action.store == store for action in made.actions):
-            _say(f"  Those in {store} cannot be applied: {reason}.")
+            say(f"  Those in {store} cannot be applied: {reason}.")
     print(f"\nTo review: {len(made.review):,}")
     for match in made.review[:_SHOWN]:
-        _say(f"  {match.reason}{f' of {len(match.family)} facts' if match.family else ''}  ({match.store})")
-        _say(f"    {match.a_id}: {match.a_content}")
-        _say(f"    {match.b_id}: {match.b_content}")
+        say(f"  {match.reason}{f' of {len(match.family)} facts' if match.family else ''}  ({match.store})")
+        say(f"    {match.a_id}: {match.a_content}")
+        say(f"    {match.b_id}: {match.b_content}")
     kinds = Counter(one.kind for one in made.hygiene_candidates)
     print(f"\nHygiene: {', '.join(f'{count:,} {kind}' for kind, count in kinds.items()) or 'nothing found'}")
     for one in made.hygiene_candidates[:_SHOWN]:
-        _say(f"  {one.kind}  {one.fact_id}: {one.content}  ({one.store})")
+        say(f"  {one.kind}  {one.fact_id}: {one.content}  ({one.store})")
     if made.across:
         print(f"\nAcross stores or headings, and left alone: {counted(len(made.across), 'pair')}")
     print(f"\nNothing was changed. Each list shows up to {_SHOWN}; --json and the Memory page have them all.")
     if made.actions and not options.demo:
-        _say(f"`workbench memory apply{f' {options.out}' if options.out else ''}` carries out the deletes.")
+        say(f"`workbench memory apply{f' {options.out}' if options.out else ''}` carries out the deletes.")
 
 
 def apply(options: Namespace) -> int:
@@ -76,9 +75,9 @@ def apply(options: Namespace) -> int:
         for path in {action.path for action in saved.actions} - named:
             raise UsageError(f"The plan is for {path}, which this command does not name. Nothing was changed.")
     if saved.actions and not options.yes:
-        _require_terminal()
+        require_terminal()
         _print_deletes(saved, len(saved.actions))
-        _confirm(f"Delete {counted(len(saved.actions), 'fact')} for good?")
+        confirm(f"Delete {counted(len(saved.actions), 'fact')} for good?")
     return _report(memories.apply(saved), memories, options)
 
 
@@ -94,14 +93,14 @@ def _perform(operations: list[Operation], options: Namespace) -> int:
     memories = _memories(options)
     store = memories.one_store(options.within)
     if not options.yes:
-        _require_terminal()
+        require_terminal()
         facts = {fact.fact_id: fact for fact in store.facts}
         for operation in operations:
             for key in filter(facts.__contains__, [operation.kept_id or "", *operation.fact_ids]):
                 operation.digests[key] = digest_of(facts[key])
                 (shown,) = memories.mask([facts[key].content])
-                _say(f"{'keep  ' if key == operation.kept_id else 'delete'} {key}: {shown}")
-        _confirm(f"Delete from {store.path} for good?")
+                say(f"{'keep  ' if key == operation.kept_id else 'delete'} {key}: {shown}")
+        confirm(f"Delete from {store.path} for good?")
     return _report(memories.perform(operations, store.name), memories, options)
 
 
@@ -122,22 +121,11 @@ def _memories(options: Namespace, *, must_find: bool = True) -> Memories:
     return history.memory
 
 
-def _require_terminal() -> None:
-    if not sys.stdin.isatty():
-        raise UsageError("Deleting is permanent, and there is no terminal in which to confirm it. Add --yes.")
-
-
-def _confirm(question: str) -> None:
-    print(printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise WorkbenchError("Nothing was changed.")
-
-
 def _print_deletes(made: Plan, count: int) -> None:
     print(f"Safe to delete: {len(made.actions):,} of {counted(made.facts, 'fact')}")
     for action in made.actions[:count]:
-        _say(f"  delete {action.fact_id}: {action.content}  ({action.store})")
-        _say(f"    keep {action.duplicate_of}: {action.kept_content}")
+        say(f"  delete {action.fact_id}: {action.content}  ({action.store})")
+        say(f"    keep {action.duplicate_of}: {action.kept_content}")
 
 
 def _report(outcomes: list[Outcome], memories: Memories, options: Namespace) -> int:
@@ -153,11 +141,7 @@ def _report(outcomes: list[Outcome], memories: Memories, options: Namespace) -> 
         print_aligned(["Operation", "Fact", "Store", "Result", "Detail"], cells, [False] * 5)
         for patch in patches:
             print("", *map(printable, patch["text"].split("\n")), sep="\n")
-            _say(f"The file is unchanged. To change it: {patch_command(patch['store'], patch['file'])}")
+            say(f"The file is unchanged. To change it: {patch_command(patch['store'], patch['file'])}")
     else:
         print("There is nothing to do.")
     return int(any(one.status == "refused" for one in outcomes))
-
-
-def _say(line: str) -> None:
-    print(printable(line))

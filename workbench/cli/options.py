@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from workbench import __version__
 from workbench.cost.report import DIMENSIONS
-from workbench.cost.selection import FILTERS
+from workbench.cost.selection import FILTERS, SESSION_FILTERS
 from workbench.errors import UsageError, suggestion
 
 DEFAULT_PORT = 7341
@@ -19,6 +19,7 @@ class _Parser(argparse.ArgumentParser):
             raise UsageError(
                 f'There is no command "{choice[1]}". {suggestion(choice[1], re.findall(r"[a-z]+", choice[2]))}'
             )
+        message += ". Put -- before a text that starts with a dash" * message.endswith("required: TEXT")
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
@@ -63,11 +64,49 @@ def build_parser() -> argparse.ArgumentParser:
 
     cost = command("cost", "cost:cost", "what the agents cost", ["json", "csv"])
     cost.add_argument("--by", default="day", metavar="KEYS", help=f"any of {', '.join(DIMENSIONS)}, with commas")
-    cost.add_argument("--since", metavar="DATE", help="the first day, as YYYY-MM-DD")
-    cost.add_argument("--until", metavar="DATE", help="the last day")
-    cost.add_argument("--range", help="today, 7d, 30d (any number of days that end today) or all")
-    for name in FILTERS:
-        cost.add_argument(f"--{name}", help=f"only this {name}")
+    _add_filters(cost, FILTERS)
+
+    search = command("search", "search:search", "find text in any session", ["json", "csv"])
+    search.add_argument("text", nargs="+", metavar="TEXT", help='words, "a phrase" or a prefix*')
+    modes = search.add_mutually_exclusive_group()
+    for mode, meaning in {"exact": "a substring", "regex": "a regular expression"}.items():
+        modes.add_argument(f"--{mode}", dest="mode", action="store_const", const=mode, help=f"find {meaning}")
+    search.add_argument("--ignore-case", "-i", action="store_true", help="with --exact or --regex")
+    search.add_argument("--limit", type=_positive, help="how many hits to show")
+    search.add_argument("--facets", action="store_true", help="count the hits by each filter")
+    _add_filters(search, ("role", "tool", *SESSION_FILTERS))
+
+    sessions = command("sessions", "sessions:sessions", "list sessions", ["json", "csv"])
+    sessions.add_argument(
+        "--sort", choices=["recent", "cost", "waste", "failures", "score", "messages"], default="recent"
+    )
+    sessions.add_argument("--limit", type=_positive, help="how many to show")
+    sessions.add_argument("--starred", action="store_true", help="only those with a star")
+    _add_filters(sessions, ("agent", "project", "label"))
+
+    session = command("session", "sessions:session", "read, export or mark one session", ["json"])
+    session.add_argument("id", metavar="ID", help="its id, or the start of the agent's own")
+    session.add_argument("--at", metavar="MESSAGE", help="only around the message with this id or number")
+    session.add_argument("--full", action="store_true", help="with thinking, and tools' whole input and output")
+    session.add_argument("--follow", action="store_true", help="go on printing new messages")
+    session.add_argument("--out", metavar="FILE", help="save it, with its subagents, as .md or .html")
+    session.add_argument("--reveal", action="store_true", help="show secrets instead of masking them")
+    session.add_argument("--star", action=argparse.BooleanOptionalAction, help="give it a star")
+    for name, value in {"label": "TEXT", "pin": "MESSAGE"}.items():
+        session.add_argument(f"--{name}", action="append", default=[], metavar=value, help=f"add a {name}")
+        session.add_argument(f"--no-{name}", action="append", default=[], metavar=value, help="remove one")
+
+    command("secrets", "sessions:secrets", "list the secrets in transcripts, to know what to rotate", ["json", "csv"])
+
+    forget = command("forget", "forget:forget", "erase sessions' text from the archive for good", ["json"])
+    forget.add_argument("id", nargs="?", metavar="ID", help="a session")
+    forget.add_argument("--session", help="the same")
+    forget.add_argument("--project", help="all sessions of this project")
+    forget.add_argument("--before", metavar="DATE", help="all sessions that ended before this day")
+    forget.add_argument("--usage", action="store_true", help="erase their usage and cost too")
+    forget.add_argument("--keep-shared", action="store_true", help="spare the messages that a fork has too")
+    forget.add_argument("--dry-run", action="store_true", help="only show what would be erased")
+    forget.add_argument("--yes", "-y", action="store_true", help="do not ask")
 
     sql = command("sql", "sql:sql", "run any SQL over the tables", ["json", "csv"])
     sql.add_argument("query", nargs="?", help="with none, read a prompt or standard input")
@@ -86,7 +125,8 @@ def build_parser() -> argparse.ArgumentParser:
     prices.add_argument("--model", help="show this model, even one that is not in the history")
     prices.add_argument("--url", help="with update: fetch from this address")
 
-    command("sync", "archive:sync", "archive everything new", ["json"])
+    sync = command("sync", "archive:sync", "archive and index everything new", ["json"])
+    sync.add_argument("--no-index", action="store_true", help="leave the index for the next search")
     added = command("import", "archive:import_path", "add a chat export or a session store for good", ["json"])
     added.add_argument("file", metavar="PATH", help="a ChatGPT or claude.ai export, a SQLite store or a folder")
     command("doctor", "doctor:doctor", "what was found, skipped and broken", ["json"])
@@ -148,9 +188,17 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--tz", metavar="ZONE", help="cut days in this time zone, such as Europe/Berlin")
 
 
+def _add_filters(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
+    parser.add_argument("--since", metavar="DATE", help="the first day, as YYYY-MM-DD")
+    parser.add_argument("--until", metavar="DATE", help="the last day")
+    parser.add_argument("--range", help="today, 7d, 30d (any number of days that end today) or all")
+    for name in names:
+        parser.add_argument(f"--{name}", help=f"only this {name}")
+
+
 def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f'"{text}" is not a number above 0')
+    if not text.isdecimal() or not 0 < int(text) <= 10**9:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a number from 1 to a billion')
     return int(text)
 
 

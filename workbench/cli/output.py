@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from workbench.errors import UsageError, WorkbenchError
 from workbench.formatting import csv_text, plain, printable
 
 if TYPE_CHECKING:
@@ -35,6 +36,21 @@ def fetch(history: "History", query: str) -> Table:
 
 def warn(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def say(line: str) -> None:
+    print(printable(line))
+
+
+def require_terminal() -> None:
+    if not sys.stdin.isatty():
+        raise UsageError("This cannot be undone, and there is no terminal in which to confirm it. Add --yes.")
+
+
+def confirm(question: str) -> None:
+    print(printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise WorkbenchError("Nothing was changed.")
 
 
 def print_json(value: object) -> None:

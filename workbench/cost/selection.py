@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from math import floor
 from zoneinfo import ZoneInfo
 
 from workbench.errors import UsageError, suggestion
@@ -12,8 +13,11 @@ from workbench.zones import parse_zone
 
 FILTERS = ("agent", "account", "model", "project", "branch", "session")
 
+SESSION_FILTERS = ("agent", "project", "session")
+
 FILTERS_OF = {"spend": FILTERS, "savings": ("project", "tool", "store")}
-_TIMES = {"spend": "started_at", "message_tokens": "created_at", "savings": "called_at"}
+FILTERS_OF |= dict.fromkeys(("timeline", "session_health"), SESSION_FILTERS)
+_TIMES = {"spend": "started_at", "savings": "called_at", "call_signals": "called_at", "session_health": "last_at"}
 
 Day = date | str | None
 
@@ -64,6 +68,14 @@ class Selection:
             return None
         return replace(self, since=self.since - length, until=self.since - timedelta(days=1))
 
+    def seconds(self) -> tuple[int | None, int | None]:
+        """The period's first and last second, since 1970."""
+        first, last = (
+            floor(datetime.combine(day, at, ZoneInfo(self.zone)).timestamp()) if day else None
+            for day, at in ((self.since, time.min), (self.until, time.max))
+        )
+        return first, last
+
     def sql(self, derived: Sequence[str] = ()) -> str:
         """The selected rows of the table, each with its local `day`, its root `session` and any `derived` columns."""
         conditions = [f"day {sign} {literal(day)}" for sign, day in ((">=", self.since), ("<=", self.until)) if day]
@@ -72,7 +84,7 @@ class Selection:
             f"select {', '.join(['*', *derived])}\n"
             "from (\n"
             f"    select *,{' root_session_id as session,' * (self.table != 'savings')}\n"
-            f"        cast({_TIMES[self.table]} at time zone {literal(self.zone)} as date) as day\n"
+            f"        cast({_TIMES.get(self.table, 'created_at')} at time zone {literal(self.zone)} as date) as day\n"
             f"    from {self.table}\n"
             ")" + ("\nwhere " + "\n    and ".join(conditions) if conditions else "")
         )

@@ -11,4 +11,4 @@ def offer_title(part: MessagePart, best_ranks: dict[str, int], rows: Rows) -> No
     rank = _RANKS.get(part.kind)
     if rank and part.text and rank < best_ranks.get(part.session_id, rank + 1):
         best_ranks[part.session_id] = rank
-        rows.titles.append(Title(part.session_id, rank, part.line, part.text[:_KEPT_CHARACTERS]))
+        rows.titles.append(Title(part.session_id, rank, part.line, part.text[:_KEPT_CHARACTERS], part.part_id))

@@ -153,7 +153,7 @@ class Title(Struct, gc=False):
     rank: int
     line: int
     title: str
-    part_id: str | None = None  # Names the session by one of its lines, when `session_id` is unknown.
+    part_id: str | None = None  # The line that it quotes or, when `session_id` is unknown, any line of the session.
 
 
 class Image(Struct, gc=False):

@@ -1,18 +1,27 @@
 """Keep the archive up to date while the dashboard runs. Pages never sync."""
 
+import os
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from heapq import nlargest
+from pathlib import Path
 from threading import Event, Thread
 
 from workbench.archive.sync import Progress
+from workbench.caches import stamp_of
 from workbench.config import load_config, workbench_home
 from workbench.errors import WorkbenchError
 from workbench.formatting import printable
 from workbench.history import History
 
 _PAUSE_SECONDS = 5
+_WATCH_SECONDS = 0.1
+_WATCHED_FILES = 50
+_UPKEEP_SECONDS = 30
+_UPKEEP = "import sys; sys.path.append(sys.argv[1]); from workbench.server.upkeep import main; main()"
 
 
 class _StopRequested(Exception):
@@ -31,29 +40,56 @@ class _Stoppable(Progress):
         self.waiting()
 
 
+class _Upkeep:
+    """Renews the index and the caches in a process of its own, which holds up neither a sync nor the exit."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._started, self._done_for = -float("inf"), object()
+
+    def start_if_due(self, history: History) -> None:
+        state = history.catalog.segments(), history.config, time.time() // 86400
+        is_busy = self._process and self._process.poll() is None
+        if state != self._done_for and not is_busy and time.monotonic() - self._started > _UPKEEP_SECONDS:
+            environment = os.environ | history.scope.environment(is_synced_elsewhere=True)
+            command = [sys.executable, "-P", "-c", _UPKEEP, str(Path(__file__).parents[2])]
+            self._process = subprocess.Popen(command, env=environment)
+            self._started, self._done_for = time.monotonic(), state
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
+
 @contextmanager
 def keep_in_sync(history: History) -> Iterator[None]:
-    stop = Event()
-    thread = Thread(target=_sync_until, args=[history, stop], daemon=True)
+    stop, upkeep = Event(), _Upkeep()
+    thread = Thread(target=_sync_until, args=[history, stop, upkeep], daemon=True)
     thread.start()
     try:
         yield
     finally:
         stop.set()
         thread.join()
+        upkeep.stop()
 
 
-def _sync_until(history: History, stop: Event) -> None:
+def _sync_until(history: History, stop: Event, upkeep: _Upkeep) -> None:
     told: set[str] = set()
+    watched: list[str] = []
     while not stop.is_set():
-        started = time.monotonic()
+        started, stamps = time.monotonic(), _stamps(watched)
         try:
             # Pages read config.toml afresh, and the caches must be the ones that they will look for.
             if (config := load_config(workbench_home())) != history.config:
                 history = History(history.scope, config)
-            history.relation("from sessions")  # Before the sync too, as the first one of text may be long.
-            problems = history.sync(progress=_Stoppable(stop)).problems
-            history.relation("from sessions")
+            if not watched:
+                history.relation("from sessions")  # Before the first sync of text, which may be long.
+            report = history.sync(progress=_Stoppable(stop))
+            latest = nlargest(_WATCHED_FILES, report.sources, key=lambda source: source.modified_ns)
+            problems, watched = report.problems, [source.path for source in latest]
+            upkeep.start_if_due(history)
         except _StopRequested:
             return
         except (WorkbenchError, OSError) as error:
@@ -61,5 +97,22 @@ def _sync_until(history: History, stop: Event) -> None:
         for problem in set(problems) - told:
             print(printable(problem), file=sys.stderr)
         told.update(problems)
-        # However large the history, syncing takes a tenth of the time at most, or a minute's pause.
-        stop.wait(min(max(_PAUSE_SECONDS, 10 * (time.monotonic() - started)), 60))
+        _wait(stop, _stamps(watched) | stamps, time.monotonic() - started)
+
+
+def _wait(stop: Event, stamps: dict[str, str], took: float) -> None:
+    """However large the history, an idle sync takes a tenth of the time at most. A running session ends the wait."""
+    until = time.monotonic() + min(max(_PAUSE_SECONDS, 10 * took), 60)
+    while not stop.wait(_WATCH_SECONDS) and time.monotonic() < until and _stamps(list(stamps)) == stamps:
+        pass
+
+
+def _stamps(paths: list[str]) -> dict[str, str]:
+    """A database's new rows are in its log."""
+    stamps = {}
+    for path in paths:
+        try:
+            stamps[path] = stamp_of(Path(path)) + stamp_of(Path(f"{path}-wal"))
+        except OSError:
+            stamps[path] = ""
+    return stamps

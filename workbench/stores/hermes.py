@@ -63,7 +63,7 @@ class Lcm(_HermesStore):
     rank = SourceRank.HERMES_LCM
     patterns = ("lcm.db", "profiles/*/lcm.db")
     signatures = ({"messages": "store_id session_id role content", "summary_nodes": "node_id summary"},)
-    tables = ("summaries",)
+    tables = ("summaries", "summary_sources", "context_messages")
 
     def default_roots(self, home: Path, variable: Variables) -> list[Path]:
         moved = variable("LCM_DATABASE_PATH")

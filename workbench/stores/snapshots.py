@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec import json
+
 from workbench.caches import Cache, fingerprint
 from workbench.errors import suggestion
 from workbench.masking import MASK
@@ -28,7 +30,13 @@ MAPPED = {
     "memory_banks": "name category facts:BIGINT is_dirty:BIGINT updated_at:TIMESTAMPTZ",
     "memory_log": "entry_id:BIGINT logged_at:TIMESTAMPTZ op fact_id detail",
     "entities": "entity_id name facts:BIGINT",
-    "summaries": "summary_id session_id depth:BIGINT text tokens:BIGINT source_tokens:BIGINT created_at:TIMESTAMPTZ",
+    "summaries": (
+        "summary_id session_id depth:BIGINT text tokens:BIGINT source_tokens:BIGINT hint created_at:TIMESTAMPTZ"
+    ),
+    "summary_sources": "summary_id position:BIGINT kind source_id",
+    "context_messages": (
+        "message_id session_id position:BIGINT role source created_at:TIMESTAMPTZ tokens:BIGINT text payload"
+    ),
     "symbols": "symbol_id kind name qualified_name path start_line:BIGINT end_line:BIGINT signature parent_id",
     "symbol_edges": "source_id target_id kind line:BIGINT",
     "savings": "called_at:TIMESTAMPTZ project_path tool before_tokens:BIGINT after_tokens:BIGINT",
@@ -54,15 +62,20 @@ def mapped_columns(table: str) -> dict[str, str]:
     return {name: kind or "VARCHAR" for name, _, kind in (column.partition(":") for column in MAPPED[table].split())}
 
 
-def snapshot(reader: DatabaseReader, path: str, wanted: list[Wanted], folder: Path) -> dict[Wanted, Path]:
+def snapshot(
+    reader: DatabaseReader, path: str, wanted: list[Wanted], folder: Path, forgotten: list[str]
+) -> dict[Wanted, Path]:
     """The file of each table. The store is opened only if it has changed since they were made."""
-    key = fingerprint(database_stamp(path), reader.name, query_rules())
+    key = fingerprint(database_stamp(path), reader.name, query_rules(), forgotten)
     caches = {one: Cache(folder / fingerprint(path), fingerprint(one), ".parquet") for one in wanted}
     if not all(cache.path(key).exists() for cache in caches.values()):
         with reader.opened(path) as database:
             for (table, is_raw), cache in caches.items():
                 name, columns = _raw(database, table) if is_raw else (None, mapped_columns(table))
                 query = _raw_query(database, name) if name else reader.query(database, table)
+                if query and forgotten and not is_raw and "session_id" in columns:
+                    listed = f"select value from json_each({literal(json.encode(forgotten).decode())})"
+                    query = f"select * from ({query}\n) where coalesce(session_id, '') not in ({listed})"
                 with cache.writing(key) as draft:
                     write_stream(draft, columns, _batches(database, query, columns) if query else [])
     return {one: cache.path(key) for one, cache in caches.items()}

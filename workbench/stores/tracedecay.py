@@ -1,6 +1,7 @@
 """tracedecay, once named tokensave: its session and accounting stores, and those of its memory and code graph."""
 
 import os
+import re
 import zlib
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
@@ -16,6 +17,10 @@ from workbench.stores.store import Store
 _FOLDERS = (".tracedecay", ".tokensave")
 _AGENTS = {"roo-code": "roo"}
 _TRUE = ("1", "true", "yes", "on")
+
+_PLACEHOLDER = re.compile(
+    r"(?i)\[(?:gc'd )?externalized (?:payload|lcm ingest payload|tool output):[^\]]*?\bref=([^;,\s\]]+)[^\]]*\]"
+)
 
 
 def setting(variable: Variables, name: str) -> str | None:
@@ -96,7 +101,7 @@ class Sessions(_TracedecayStore):
         {"projects": "path tokens_saved"},
         {"savings_ledger": "ts"},
     )
-    tables = ("savings", "savings_counters", "summaries")
+    tables = ("savings", "savings_counters", "summaries", "summary_sources", "context_messages")
 
     def default_roots(self, home: Path, variable: Variables) -> list[Path]:
         moved = [global_database(home, variable)] if setting(variable, "GLOBAL_DB") else []
@@ -109,6 +114,7 @@ class Sessions(_TracedecayStore):
         tables = {
             "{messages}": "session_messages" if "session_messages" in database.tables else "lcm_raw_messages",
             "{summaries}": "lcm_summary_nodes" if "lcm_summary_nodes" in database.tables else "session_summary_nodes",
+            "{sources}": "lcm_summary_sources" if "lcm_summary_nodes" in database.tables else "session_summary_sources",
         }
         query = query_file(f"stores/{self.name}/{name}")
         for placeholder, table in tables.items():
@@ -120,7 +126,17 @@ class Sessions(_TracedecayStore):
             file = database.file_beside("lcm-payloads", name)
             return _checked(file.read_bytes(), digest) if file else None
 
+        def with_payloads(text: str | None) -> str | None:
+            """None if a file is missing or has changed."""
+            if not (found := _PLACEHOLDER.findall(text or "")):
+                return text
+            query = database.fitted("select content_hash from lcm_external_payloads where payload_ref = :name")
+            digests = {name: database.rows(query, name=name) if query else [] for name in found}
+            texts = {name: payload(name, rows[0][0]) if rows else None for name, rows in digests.items()}
+            return None if None in texts.values() else _PLACEHOLDER.sub(lambda one: str(texts[one[1]]), text or "")
+
         database.connection.create_function("payload", 2, payload)
+        database.connection.create_function("with_payloads", 1, with_payloads)
         database.connection.create_function("inflated", 4, _inflated)
         database.connection.create_function("session_id", 3, _session_id, deterministic=True)
 

@@ -125,7 +125,7 @@ class Attachments:
             self._added[name], query = Found(reader, root.path), query[match.end() :]
         return query
 
-    def queries(self, mapped: list[str], raw: list[tuple[str, str]]) -> dict[str, str]:
+    def queries(self, mapped: list[str], raw: list[tuple[str, str]], forgotten: list[str]) -> dict[str, str]:
         """The SQL of `stored.TABLE` for each mapped table, and of each `STORE.TABLE` whose store exists."""
         branches = {table: [rows_as_sql({"store": "VARCHAR"} | mapped_columns(table), [])] for table in mapped}
         queries, paths, self.failures = {}, set(), {}
@@ -134,7 +134,7 @@ class Attachments:
             wanted += [Wanted(table, True) for store, table in raw if store == name]
             paths.add(path)
             try:
-                files = snapshot(reader, path, wanted, self._folder) if wanted else {}
+                files = snapshot(reader, path, wanted, self._folder, forgotten) if wanted else {}
             except (StoreError, OSError) as error:
                 if isinstance(error, OSError) and os.path.exists(path) and error.filename != path:
                     raise

@@ -5,23 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from workbench.archive.catalog import Catalog
+from workbench.archive.catalog import Catalog, Segment
 from workbench.caches import fingerprint
 from workbench.cost.prices import PriceBook
 from workbench.errors import UsageError
-from workbench.files import unique_name
 from workbench.readers.contract import Root
 from workbench.readers.records import RECORD_TYPES
-from workbench.sqltext import ascii_lower, identifier, literal, rows_as_sql
+from workbench.sqltext import ascii_lower, identifier, literal, query_file, rows_as_sql
 from workbench.stores.inventory import RESERVED_NAMES, STORE_COLUMNS
 from workbench.stores.snapshots import MAPPED
 from workbench.tables.attachments import Attachments
 from workbench.tables.definitions import Definitions, references_in
-from workbench.tables.engine import duckdb
+from workbench.tables.engine import connect, duckdb
 from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES
 
-_SCHEMAS = ("archived", "given", "staging", "stored", "working")
 _ARCHIVED = tuple(f"archived.{table}" for table in RECORD_TYPES)
 _CATALOG_VIEW = re.compile(r"\b(information_schema|pg_catalog|duckdb_(tables|views|columns)|sqlite_master|pragma)\b")
 _QUALIFIED = re.compile(r'\b(?:from|join|describe|summarize|copy)\s+"?(\w+)"?\s*\.\s*(?:"([^"]+)"|(\w+))')
@@ -38,15 +36,7 @@ class Database:
         *,
         reveal: bool = False,
     ) -> None:
-        self.connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                "temp_directory": str(catalog.folder / f"spill-{unique_name()}"),
-            }
-        )
-        self.connection.execute("".join(f"create schema {name};" for name in _SCHEMAS))
+        self.connection = connect(catalog.folder)
         self.folders: list[Path] = [catalog.folder / "segments", catalog.folder / "cache"]  # All that tables use.
         self._tables = Definitions(self.connection, catalog, prices, accounts, reveal)
         self._attachments = attachments
@@ -69,7 +59,7 @@ class Database:
         self._refresh()
         was_frozen, self._is_frozen = self._is_frozen, True
         try:
-            yield fingerprint(self._tables.segments, self._tables.prices_key)
+            yield fingerprint(self._tables.segments, self._tables.prices_key, len(self._tables.forgotten))
         finally:
             self._is_frozen = was_frozen
 
@@ -79,6 +69,26 @@ class Database:
         names = self._tables_in(query)
         self._attach(names - self._attached)
         self._tables.define(table for table in (*PUBLIC_TABLES, *_ARCHIVED) if table in names)
+
+    def internal(self, query: str) -> duckdb.DuckDBPyConnection:
+        """Run a query of our own, which may read the tables behind the public ones, and so unmasked text."""
+        self._refresh()
+        public = {name for name in re.findall(r"\b(?:from|join) (\w+)\b", query) if name in PUBLIC_TABLES}
+        self._attach((public | set(re.findall(r"\bstored\.(\w+)", query))) - self._attached)
+        self._tables.define([*public, *references_in(query)])
+        return self.connection.execute(query)
+
+    def hold(self, sessions: list[str]) -> None:
+        """From now on the rows stay as they are, and only those of these sessions are whole."""
+        self._is_frozen = False
+        self._refresh()
+        self._tables.hold(sessions)
+        self._is_frozen = True
+
+    @property
+    def segments(self) -> list[Segment]:
+        """Those that the last query saw."""
+        return self._tables.segments
 
     def count(self, table: str, condition: str = "true") -> int:
         """The rows of any table, also one of those behind the public ones."""
@@ -114,12 +124,15 @@ class Database:
         return names if is_known else names | self._ever_named  # The user's own view may read any of those.
 
     def _attach(self, names: set[str]) -> None:
-        mapped = [table for table in MAPPED if table in names or (table == "facts" and "entities" in names)]
+        read = " ".join(query_file(table) for table in PUBLIC_TABLES if table in names)
+        mapped = [table for table in MAPPED if re.search(rf"\bstored\.{table}\b", read)]
         qualified = (name.partition(".") for name in sorted(names) if "." in name)
         raw = [(store, table) for store, _, table in qualified if store not in RESERVED_NAMES]
         if "stores" in names:
             self._tables.create("table", "stored.stores", rows_as_sql(STORE_COLUMNS, self._attachments.descriptions()))
-        for name, query in self._attachments.queries(mapped, raw).items() if mapped or raw else ():
+        for name, query in (
+            self._attachments.queries(mapped, raw, self._tables.forgotten).items() if mapped or raw else ()
+        ):
             schema, _, table = name.partition(".")
             if schema == "stored":
                 self._tables.create("table", name, query)

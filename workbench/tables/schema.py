@@ -7,8 +7,9 @@ from workbench.sqltext import query_file
 
 PUBLIC_TABLES = (
     "requests", "spend", "message_tokens", "sessions", "messages", "tool_calls", "file_reads", "file_edits", "images",
-    "savings", "savings_counters", "facts", "entities", "memory_banks", "memory_log", "summaries", "symbols",
-    "symbol_edges", "prices", "sources", "stores",
+    "timeline", "call_signals", "session_signals", "session_health", "health_penalties", "compactions", "secrets",
+    "marks", "summaries", "summary_sources", "context_messages", "context_audit", "savings", "savings_counters",
+    "facts", "entities", "memory_banks", "memory_log", "symbols", "symbol_edges", "prices", "sources", "stores",
 )  # fmt: skip
 
 

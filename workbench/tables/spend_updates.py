@@ -1,5 +1,6 @@
 """Bring the cached spend up to date without pricing the whole history again."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,20 +25,25 @@ def update_spend(tables: "Definitions", earlier: Path) -> bool:
     if not tables.load(SPEND, earlier):
         return False
     new = [segment for segment in tables.segments if segment.name not in covered]
-    sessions: list[str] = []
-    more = tables.column(
-        " union ".join(f"select session_id from ({tables.rows_of(table, new)})" for table in TABLES["usage"])
-    )
-    while more:
-        sessions += more
-        if len(sessions) > _MAX_SESSIONS:
-            return False
-        tables.define(["archived.requests"])
-        tables.create("table", "working.sessions", f"select unnest({literal(sessions)}) as session_id")
-        tables.create("table", "working.requests", f"from archived.requests where session_id in {literal(sessions)}")
-        more = tables.column(tables.query_of("staging.linked_sessions"))
+    changed = " union ".join(f"select session_id from ({tables.rows_of(table, new)})" for table in TABLES["usage"])
+    if (sessions := with_billing_links(tables, tables.column(changed), _MAX_SESSIONS)) is None:
+        return False
     if sessions:
         with tables.narrowed("requests", "from working.requests", derived=["given.prices", "staging.priced_requests"]):
             tables.connection.execute(f"delete from {SPEND} where session_id in (from working.sessions)")
             tables.connection.execute(f"insert into {SPEND} {tables.query_of(SPEND)}")
     return True
+
+
+def with_billing_links(tables: "Definitions", more: list[str], most: float = math.inf) -> list[str] | None:
+    """These sessions and all that share requests with them, also in `working.sessions`. None if there are too many."""
+    sessions: list[str] = []
+    while more:
+        sessions += more
+        if len(sessions) > most:
+            return None
+        tables.define(["archived.requests"])
+        tables.create("table", "working.sessions", f"select unnest({literal(sessions)}) as session_id")
+        tables.create("table", "working.requests", f"from archived.requests where session_id in {literal(sessions)}")
+        more = tables.column(tables.query_of("staging.linked_sessions"))
+    return sessions

@@ -1,12 +1,30 @@
 """Charts and widgets. They hold a selection and draw frames; the analysis is in the SQL that they are given."""
 
-from workbench.views import charts
+from workbench.views import charts, session_charts
+from workbench.views.activity_page import ActivityPage
+from workbench.views.context_page import ContextPage
 from workbench.views.curation import Curation
 from workbench.views.explorer import Explorer
 from workbench.views.figures import Figure
 from workbench.views.filtered_page import FilteredPage
 from workbench.views.graph_page import CodeGraphPage
 from workbench.views.memory_page import MemoryPage
+from workbench.views.reader import Reader
 from workbench.views.savings_page import SavingsPage
+from workbench.views.sessions_page import SessionsPage
 
-__all__ = ["CodeGraphPage", "Curation", "Explorer", "Figure", "FilteredPage", "MemoryPage", "SavingsPage", "charts"]
+__all__ = [
+    "ActivityPage",
+    "CodeGraphPage",
+    "ContextPage",
+    "Curation",
+    "Explorer",
+    "Figure",
+    "FilteredPage",
+    "MemoryPage",
+    "Reader",
+    "SavingsPage",
+    "SessionsPage",
+    "charts",
+    "session_charts",
+]

@@ -1,7 +1,6 @@
 """Charts: each is a function from a frame to an Altair chart, which you can go on editing."""
 
 import json
-import sys
 from collections.abc import Callable
 from datetime import date
 from typing import Any
@@ -10,21 +9,14 @@ import polars as pl
 
 from workbench.formatting import date_span, short_date, symbol
 from workbench.views.panel import Content
+from workbench.views.plotting import alt, debug_mode
 from workbench.views.rendering import markdown_text, render
 from workbench.views.theme import CHART_CONFIG, OTHER, PALETTE, Look
-
-# jsonschema spends 0.8 s on importing a grammar for IRIs, which Altair never checks.
-_is_hidden = sys.modules.setdefault("rfc3987_syntax", None) is None  # type: ignore[arg-type]
-import altair as alt  # noqa: E402
-from altair.utils.schemapi import debug_mode  # noqa: E402
-
-if _is_hidden:
-    del sys.modules["rfc3987_syntax"]
 
 MAX_SERIES = 8
 MAX_BARS = 400
 _MAX_CATEGORIES = 20
-_COMPACT_LABEL = (
+COMPACT_LABEL = (
     "abs(datum.value) < 1000 ? datum.label : replace(replace(format(datum.value, '~s'), 'G', 'B'), 'k', 'K')"
 )
 _AXIS_FORMATS = {"day": "%b %-d", "week": "%b %-d, %Y", "month": "%b %Y", "year": "%Y"}
@@ -33,15 +25,15 @@ _AXIS_FORMATS = {"day": "%b %-d", "week": "%b %-d, %Y", "month": "%b %Y", "year"
 def spend_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
     """Stacked bars of `cost_usd` by `period` and `series`. The smallest series are drawn as one."""
     label = f"{json.dumps(symbol(look.currency))} + format(datum.value, datum.value % 1 ? ',.2~f' : ',')"
-    return _stacked(frame, look, "cost_usd", "Cost", look.currency.code, label, float(look.currency.per_usd or 1))
+    return stacked(frame, look, "cost_usd", "Cost", look.currency.code, label, float(look.currency.per_usd or 1))
 
 
 def tokens_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
     """Stacked bars of `tokens` by `period` and `series`."""
-    return _stacked(frame, look, "tokens", "Tokens", "Tokens", _COMPACT_LABEL, 1)
+    return stacked(frame, look, "tokens", "Tokens", "Tokens", COMPACT_LABEL, 1)
 
 
-def _stacked(
+def stacked(
     frame: pl.DataFrame, look: Look, column: str, title: str, unit: str, label: str, factor: float
 ) -> alt.Chart:
     frame = frame.select("period", "series", amount=column)
@@ -104,7 +96,7 @@ def trust_histogram(frame: pl.DataFrame, look: Look) -> alt.Chart:
         .mark_bar()
         .encode(
             x=alt.X("from:O", title="Trust, from", scale=alt.Scale(domain=names), axis=alt.Axis(labelAngle=0)),
-            y=alt.Y("facts:Q", title="Facts", axis=alt.Axis(labelExpr=_COMPACT_LABEL, tickMinStep=1)),
+            y=alt.Y("facts:Q", title="Facts", axis=alt.Axis(labelExpr=COMPACT_LABEL, tickMinStep=1)),
             tooltip=[alt.Tooltip("from:N", title="Trust, from"), alt.Tooltip("facts:Q", title="Facts", format=",")],
         )
     )
@@ -120,7 +112,7 @@ def growth(frame: pl.DataFrame, look: Look) -> alt.Chart:
     )
     chart: alt.Chart = steps.encode(
         x=alt.X("day:T", title=None, scale=alt.Scale(type="utc"), axis=alt.Axis(format="%b %-d", tickCount=5)),
-        y=alt.Y("total:Q", title="Facts", axis=alt.Axis(labelExpr=_COMPACT_LABEL, tickMinStep=1)),
+        y=alt.Y("total:Q", title="Facts", axis=alt.Axis(labelExpr=COMPACT_LABEL, tickMinStep=1)),
         tooltip=[
             alt.Tooltip("when:N", title="Day"),
             *(alt.Tooltip(f"{one}:Q", format=",") for one in ("added", "total")),
@@ -143,7 +135,7 @@ def quick_chart(frame: pl.DataFrame, x: str, y: str) -> tuple[alt.Chart, bool]:
     marks = [{"x": str(name)[:200], "y": size} for name, size in shown.rows()]
     chart = alt.Chart({"values": marks}).mark_bar(cornerRadiusEnd=2)
     tooltip = [alt.Tooltip("x:N", title=x), alt.Tooltip("y:Q", title=y, format=",.6~f")]
-    sizes = alt.Axis(labelExpr=_COMPACT_LABEL, grid=True)
+    sizes = alt.Axis(labelExpr=COMPACT_LABEL, grid=True)
     if is_ordered:
         ticks = alt.Axis(labelAngle=0, labelOverlap=True, labelSeparation=16)
         chart = chart.encode(

@@ -35,6 +35,7 @@ class FilteredPage(QueryPage):
     OVERVIEW = "reports/overview"
     SERIES: tuple[str, ...] = ("model", "agent", "project")
     ROWS = "requests"
+    DEFAULT_PERIOD = "30d"
     REMARK = "Actual, logged usage at the API list price on each request's date"
     COLUMNS = tables.Columns(
         keys=("session", "branch", "project", "model", "agent", "account", "tool"),
@@ -85,7 +86,7 @@ class FilteredPage(QueryPage):
         if not (settings["period"] or settings["since"] or settings["until"]):
             recent = Selection.parse(zone, range="30d", now=self._now)
             last_day = self._whole["last_main_day"]
-            settings["period"] = "30d" if last_day and recent.since <= last_day <= recent.until else "all"
+            settings["period"] = self.DEFAULT_PERIOD if last_day and recent.since <= last_day <= recent.until else "all"
         selection = Selection.parse(
             zone, settings["since"], settings["until"], settings["period"], self._now, filters, self.TABLE
         )
@@ -106,7 +107,7 @@ class FilteredPage(QueryPage):
     def _filter_bar(self) -> Content:
         span = self.look.span
         summary = [date_span(*span) if span else "", self.selection.zone]
-        if self.selection != Selection(self.selection.zone, table=self.TABLE):
+        if self.selection != Selection(self.selection.zone, table=self.TABLE) and self.TABLE != "timeline":
             summary.append(f"{money(self._whole['total_usd'], self.look.currency)} in the whole history")
         if (currency := self.look.currency).code != "USD":
             summary.append(f"{currency.per_usd} {currency.code} per US dollar")

@@ -24,6 +24,11 @@ class Page:
         self._change(settings)
         self._is_open = True
 
+    @property
+    def poll_seconds(self) -> float:
+        """How often the dashboard asks whether the page has anything new."""
+        return 3
+
     def set(self, /, **changes: object) -> None:
         """Change settings as the page's controls do, and redraw every panel."""
         with self.history.database.frozen():
@@ -55,10 +60,11 @@ class Page:
         self._revision += 1
         url_query = urlencode({name: value for name, value in self.settings.items() if 0 < len(value) < _MAX_URL_VALUE})
         for panel in self.panels.values():
+            panel.poll_seconds = self.poll_seconds
             panel.refresh(self._revision, url_query if is_new_address else "")
 
     def _add(self, key: str, title: str | None, build: Callable[[], Content], width: Width = "full") -> Panel:
         """Running a cell again replaces its panel."""
         panel = self.panels[key] = Panel(title, build, self._take_input, self._follow_archive, width)
-        panel.is_first = key == "header"
+        panel.is_first, panel.poll_seconds = key == "header", self.poll_seconds
         return panel

@@ -45,6 +45,8 @@ class Content:
     sliders: Mapping[str, float] = field(default_factory=dict)  # Settings from 0.5 to 1.
     scene: "Scene | None" = None
     acts: Mapping[str, Act] = field(default_factory=dict)  # All that its buttons can do, by their keys.
+    entries: Mapping[str, Callable[[str], None]] = field(default_factory=dict)  # What takes the text typed into a box.
+    files: Mapping[str, tuple[str, Callable[[], str]]] = field(default_factory=dict)  # Downloads, each with its name.
     is_hidden: bool = False
 
 
@@ -74,7 +76,7 @@ class Panel:
         self._build, self._on_change, self._on_poll = build, on_change, on_poll
         self.content = build()
         self.widget: PanelWidget | None = None
-        self.is_first = False
+        self.is_first, self.poll_seconds = False, 0.0
         self.notice: Content | None = None  # What came of its last act.
         self._key = unique_name()
         self._revision, self._url_query = 0, ""
@@ -96,10 +98,11 @@ class Panel:
 
     def act(self, key: str) -> None:
         """Do what one of the buttons on show does."""
+        self._perform(self.content.acts.get(key, _refuse))
+
+    def _perform(self, act: Act) -> None:
         try:
-            if key not in self.content.acts:
-                raise WorkbenchError("That has changed since it was shown, so nothing was done. Look again.")
-            self.notice = message(self.content.acts[key](), is_notice=True)
+            self.notice = message(said, is_notice=True) if (said := act()) else None
         except (WorkbenchError, OSError) as error:
             self.notice = message(str(error), is_error=True)
         self._on_change({})
@@ -119,7 +122,7 @@ class Panel:
             "revision": self._revision,
         }
         if self.is_first and in_dashboard():
-            view |= {"isPolling": True, "urlQuery": self._url_query}
+            view |= {"pollSeconds": self.poll_seconds, "urlQuery": self._url_query}
         return view
 
     def _receive(self, widget: PanelWidget, request: object, _buffers: object) -> None:
@@ -128,16 +131,25 @@ class Panel:
             case {"set": dict(changes)}:
                 self._on_change({str(name): str(value or "") for name, value in changes.items()})
             case {"poll": True}:
-                self._on_poll()
+                try:
+                    self._on_poll()
+                finally:
+                    widget.send({"polled": True})
             case {"describe": int(index)} if scene and 0 <= index < len(scene.points):
                 widget.send({"index": index, "text": scene.describe(index)})
             case {"choose": int(index), "isDouble": bool(is_double)} if scene and 0 <= index < len(scene.points):
                 self._on_change(scene.choose(index, is_double))
             case {"act": str(key)}:
                 self.act(key)
+            case {"entry": str(name), "text": str(text)} if name in self.content.entries:
+                self._perform(lambda: self.content.entries[name](text) or "")
+            case {"file": str(name)} if name in self.content.files:
+                file_name, write = self.content.files[name]
+                widget.send({"name": file_name, "file": write()})
             case {"download": True} if self.frame is not None:
                 name = "-".join((self.title or "figures").lower().split())
-                widget.send({"name": f"{name}.csv", "csv": csv_text(self.frame.columns, self.frame.rows())})
+                # The byte order mark makes spreadsheets read the file as UTF-8.
+                widget.send({"name": f"{name}.csv", "file": f"\ufeff{csv_text(self.frame.columns, self.frame.rows())}"})
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
         bundle: dict[str, object] = {"text/plain": f"<Panel {self.title or ''}>"}
@@ -167,6 +179,10 @@ class Panel:
             "text/html": style + str(self.html(is_live=False, svg=svg)),
             "text/markdown": "\n\n".join(filter(None, markdown)),
         }
+
+
+def _refuse() -> str:
+    raise WorkbenchError("That has changed since it was shown, so nothing was done. Look again.")
 
 
 def in_dashboard() -> bool:

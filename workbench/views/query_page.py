@@ -25,6 +25,7 @@ class QueryPage(Page):
     REMARK = ""
     READERS: tuple[str, ...] = ()  # Those that find its rows, unless all do.
     COLUMNS = tables.Columns()
+    TYPED: Mapping[str, str] = {}  # The filters that are typed, each with its label.
 
     look: Look
 
@@ -87,7 +88,7 @@ class QueryPage(Page):
 
         def show(frame: pl.DataFrame) -> Content:
             drawn = charts.content(lambda: draw(frame, self.look))
-            return replace(drawn, choices=self._choices(query), chosen={"by": self.look.series})
+            return replace(drawn, choices=self._choices(query), chosen=self.settings)
 
         return self._query_panel(
             title, query, show, note, self._nothing_to_draw() if empty == "" else empty, width, tab
@@ -108,7 +109,7 @@ class QueryPage(Page):
         """A ranked table. A click on a row filters the page by what the row names.
 
         Args:
-            details: A query for the rows that each `session` expands to. Its other columns are matched by name.
+            details: A query for the rows that each `session` or `item` expands to, with the same names of columns.
             empty: What to say when there are no rows. With None, the panel is then left out.
             only_with: A setting without which the panel is left out.
         """
@@ -132,18 +133,20 @@ class QueryPage(Page):
         only_with: str | None = None,
     ) -> Panel:
         def build() -> Content:
-            if only_with and not self.settings[only_with]:
-                return HIDDEN
-            frame = self._run(sql := self._expand(query))
-            if frame.is_empty():
-                said = HIDDEN if empty is None else message(empty or f"No {self.ROWS} match these filters.")
-                return replace(said, frame=frame, sql=sql)
-            content = show(frame)
-            return replace(
-                content, frame=frame, sql=sql, note=note.replace("{period}", self.look.bucket) or content.note
-            )
+            is_wanted = not only_with or self.settings[only_with]
+            return self._query_content(query, show, note, empty) if is_wanted else HIDDEN
 
         return self.panel(title, build, width, tab)
+
+    def _query_content(
+        self, query: str, show: Callable[[pl.DataFrame], Content], note: str, empty: str | None
+    ) -> Content:
+        frame = self._run(sql := self._expand(query))
+        if frame.is_empty():
+            said = HIDDEN if empty is None else message(empty or f"No {self.ROWS} match these filters.")
+            return replace(said, frame=frame, sql=sql)
+        content = show(frame)
+        return replace(content, frame=frame, sql=sql, note=note.replace("{period}", self.look.bucket) or content.note)
 
     def panel(self, title: str, build: Callable[[], Content], width: Width, tab: Tabs) -> Panel:
         """A panel that shows whatever `build` returns."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from workbench.formatting import short_store
+from workbench.formatting import printable, short_store
 
 
 @cache
@@ -32,7 +32,7 @@ def render(template: str, **values: object) -> Markup:
 
 def markdown_text(text: str) -> str:
     """Text that no Markdown reader takes for markup, a link, an image or a formula."""
-    escaped = re.sub(r"([\\`*_\[\]|#~!]|\$(?!\d))", r"\\\1", " ".join(text.split()))
+    escaped = re.sub(r"([\\`*_\[\]|#~!]|\$(?!\d))", r"\\\1", printable(" ".join(text.split())))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 

@@ -24,7 +24,6 @@ class StorePage(QueryPage):
     """Results are kept until a store changes, so a click costs only what it changes."""
 
     CHOICES: Mapping[str, Mapping[str, str]]  # Setting, then value to label. The first is the default.
-    TYPED: Mapping[str, str]  # The filters that are typed, each with its label.
     UNSET: Mapping[str, str]  # Those that are chosen from a list, each with its label for no choice.
     FILTERS: tuple[str, ...]
 

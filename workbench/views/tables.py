@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from workbench.formatting import UNKNOWN, plain, short_store
-from workbench.views.panel import Content
+from workbench.views.links import reader_link
+from workbench.views.panel import Content, in_dashboard
 from workbench.views.rendering import markdown_table, render
 from workbench.views.theme import ACCENT, Look
 
 RANKED_ROWS = 10
 LONG_RANKED_ROWS = 200
 _CELL_CHARACTERS = 400
-_IDS = ("session", "symbol")  # These filter, and are not shown.
+_IDS = ("session", "symbol", "summary", "item", "read", "message")  # These filter or link, and are not shown.
 _MISSING = {"cost_usd": "unpriced", "branch": "No branch", "project": "No project", "model": "No model logged"}
 _LABELS = {
     "cost_usd": "Cost",
@@ -27,6 +28,10 @@ _LABELS = {
     "family": "Kind",
     "degree": "Edges",
     "path": "File",
+    "failure_share": "Failed",
+    "wasted_usd": "Wasted",
+    "active_seconds": "Active",
+    "last_at": "Last",
     "unlogged_tokens": "Not logged: tokens",
     "unlogged_usd": "Not logged: cost",
 }
@@ -50,6 +55,7 @@ class Columns(NamedTuple):
 class _Cell(NamedTuple):
     text: str
     badge: str | None = None
+    link: str | None = None
 
 
 class _Row(NamedTuple):
@@ -73,27 +79,31 @@ def ranking(
     count = LONG_RANKED_ROWS if is_long else RANKED_ROWS
     columns = [name for name in frame.columns if _is_shown(frame.head(count), name)] or frame.columns
     numeric = [frame[name].dtype.is_numeric() for name in columns]
-    header = [_LABELS.get(name, name.removesuffix("_usd_per_mtok").replace("_", " ").capitalize()) for name in columns]
+    header = [
+        _LABELS.get(name, name.removesuffix("_usd_per_mtok").removesuffix("_seconds").replace("_", " ").capitalize())
+        for name in columns
+    ]
     top, rest = frame.head(count).rows(named=True), frame.slice(count)
     measure = next((name for name in roles.measures if name in columns), "")
     largest = max((row.get(measure) or 0 for row in top), default=0)
     parts: dict[str, list[list[_Cell]]] = {}
+    key = "item" if "item" in frame.columns else "session"
     if details is not None:
-        names = [next(name for name in details.columns if name != "session"), *columns[1:]]
-        for part in details.filter(pl.col("session").is_in([row["session"] for row in top])).rows(named=True):
-            parts.setdefault(part["session"], []).append([_cell(part, name, look) for name in names])
+        names = [next(name for name in details.columns if name not in _IDS), *columns[1:]]
+        for part in details.filter(pl.col(key).is_in([row[key] for row in top])).rows(named=True):
+            parts.setdefault(part[key], []).append(_cells(part, names, look, roles))
     rows = [
         _Row(
-            [_cell(row, name, look) for name in columns],
+            _cells(row, columns, look, roles),
             _filters_of(row, roles.keys),
             look.colours.get(columns[0], {}).get(row[columns[0]]),
             float((row.get(measure) or 0) / largest) if largest else None,
-            parts.get(row.get("session", ""), []),
+            parts.get(row.get(key, ""), []),
         )
         for row in top
     ]
     more = f"{rest.height:,} more" if rest.height else ""
-    if more and measure and measure != "degree":
+    if more and measure and measure not in ("degree", "tokens_before", "source_tokens"):
         more += f", together {look.text(measure, rest[measure].sum())}"
     values = {"header": header, "numeric": numeric, "rows": rows, "more": more, "accent": ACCENT, "badges": _BADGES}
     values |= {"toggle": toggle if frame.height > RANKED_ROWS else None, "is_long": is_long}
@@ -106,6 +116,14 @@ def _is_shown(frame: pl.DataFrame, column: str) -> bool:
         column.startswith("unlogged_") and frame.get_column("unlogged_tokens", default=frame[column]).is_null().all()
     )
     return not is_unused and column not in (*_IDS, "is_approximate")
+
+
+def _cells(row: dict[str, Any], columns: list[str], look: Look, roles: Columns) -> list[_Cell]:
+    """In the dashboard, a row that has a `read` or a `session` leads to the Sessions page, at its `message`."""
+    first, *others = (_cell(row, name, look) for name in columns)
+    session_id = row.get("read") or (row.get("session") if "model" not in columns[:1] else None)
+    is_linked = session_id and in_dashboard() and "read" not in roles.keys
+    return [first._replace(link=reader_link(str(session_id), row.get("message")) if is_linked else None), *others]
 
 
 def _cell(row: dict[str, Any], column: str, look: Look) -> _Cell:
@@ -148,6 +166,8 @@ def _filters_of(row: dict[str, Any], known: Sequence[str]) -> dict[str, str] | N
     keys = [name for name in known if name in row]
     if not keys or row[keys[0]] is None:
         return None
+    if keys[0] == "read":
+        return {"read": row["read"], "message": row.get("message", "")}
     return {name: row[name] for name in (keys[:1] if keys[0] in _IDS else keys) if row[name] is not None}
 
 

@@ -8,7 +8,7 @@ from itertools import cycle
 from typing import Any
 
 from workbench.config import Currency
-from workbench.formatting import UNKNOWN, compact, money, plain, short_date
+from workbench.formatting import UNKNOWN, compact, duration, money, plain, short_date
 
 ACCENT = "#5b6ee1"
 OTHER = "#9aa3b2"
@@ -91,6 +91,10 @@ class Look:
             return f"${value:.6f}".rstrip("0").ljust(len(f"${value:.2f}"), "0")
         if column.endswith("share"):
             return f"{value:.1%}"
-        if column.endswith("tokens"):
+        if column.endswith("seconds"):
+            return duration(float(value))
+        if column.endswith("ratio"):
+            return f"{value:,.2f}×"
+        if column.endswith("tokens") or column.startswith("tokens_"):
             return compact(value)
         return f"{value:,.0f}" if value % 1 == 0 else f"{value:,.2f}"

@@ -1,12 +1,10 @@
 // The browser's half of every panel: it shows the HTML and chart that Python sends, and reports what the user does.
 
-const POLL_MILLISECONDS = 3000;
 const vegaEmbed = (globalThis.workbenchVega ??= Promise.withResolvers()).promise;
 const attachScene = (globalThis.workbenchScene ??= Promise.withResolvers()).promise;
 
-function download({ name, csv }) {
-  // The byte order mark makes spreadsheets read the file as UTF-8.
-  const url = URL.createObjectURL(new Blob(["\ufeff", csv], { type: "text/csv" }));
+function download({ name, file }) {
+  const url = URL.createObjectURL(new Blob([file], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href: url, download: name }).click();
   URL.revokeObjectURL(url);
 }
@@ -15,6 +13,32 @@ function download({ name, csv }) {
 function showInAddress(query) {
   if (new URLSearchParams(location.search).toString() !== new URLSearchParams(query).toString())
     history.pushState(null, "", `?${query}`);
+}
+
+/** Where a conversation stands: its stretch, and the message that is pointed at. */
+const placeIn = (el) => el.querySelector("[data-place]") && `${el.querySelector("[data-place]").dataset.place} ${el.querySelector("article[aria-current]")?.id}`;
+
+/** Go to a message and, if a search has led to it, to the first word that was searched for. */
+function showMessage(message) {
+  message.scrollIntoView({ block: message.offsetHeight > innerHeight / 2 ? "start" : "center" });
+  const word = new URLSearchParams(location.search).get("search")?.toLowerCase().match(/[\p{L}\p{N}]{2,}/u)?.[0];
+  const texts = document.createTreeWalker(message, NodeFilter.SHOW_TEXT);
+  while (word && texts.nextNode()) {
+    const start = texts.currentNode.data.toLowerCase().indexOf(word);
+    if (start < 0 || texts.currentNode.parentElement.closest("header, summary")) continue;
+    const [range, mark] = [new Range(), document.createElement("mark")];
+    range.setStart(texts.currentNode, Math.min(start, texts.currentNode.length));
+    range.setEnd(texts.currentNode, Math.min(start + word.length, texts.currentNode.length));
+    range.surroundContents(mark);
+    return mark.scrollIntoView({ block: "center" });
+  }
+}
+
+function scrollAlong(el, wasAt, wasAtEnd) {
+  const [place, target] = [placeIn(el), el.querySelector("article[aria-current]")];
+  if (target && place !== wasAt) showMessage(target);
+  else if (place?.startsWith("end") && (place !== wasAt || wasAtEnd)) el.scrollIntoView({ block: "end" });
+  else if (wasAt && place !== wasAt) el.scrollIntoView();
 }
 
 /** Replace the panel's HTML, but keep the focus, the open SQL and rows, and a query that was typed and not yet run. */
@@ -26,7 +50,15 @@ function replaceHtml(el, html) {
   const inScene = scene?.contains(document.activeElement) && document.activeElement;
   const typing = el.querySelector("[type=search]:focus");
   const expanded = [...el.querySelectorAll("[data-action=expand][aria-expanded=true]")].map(identity);
+  const folds = new Map([...el.querySelectorAll("[data-fold]")].map((fold) => [fold.dataset.fold, fold.open]));
+  const [wasAt, wasAtEnd] = [placeIn(el), el.getBoundingClientRect().bottom < innerHeight + 120];
+  const entered = el.querySelector("[data-entry]:focus")?.value;
   el.innerHTML = html;
+  const isElsewhere = placeIn(el) !== wasAt;
+  for (const fold of el.querySelectorAll("[data-fold]"))
+    fold.open = isElsewhere ? fold.open || folds.get(fold.dataset.fold) : (folds.get(fold.dataset.fold) ?? fold.open);
+  if (entered) el.querySelector("[data-entry]").value = entered;
+  if (placeIn(el)) requestAnimationFrame(() => scrollAlong(el, wasAt, wasAtEnd));
   for (const row of el.querySelectorAll("[data-action=expand]")) row.ariaExpanded = String(expanded.includes(row.name));
   const newBox = el.querySelector("textarea");
   if (box && newBox && [box.dataset.sent, box.value].includes(newBox.dataset.sent)) {
@@ -54,6 +86,9 @@ export function mount(el, view) {
   const send = (request) => connection.promise.then((model) => model.send(request));
   const set = (changes) => {
     el.closest("main")?.classList.add("wb-waiting");
+    if ("read" in changes && !changes.message) scrollTo(0, 0);
+    const current = document.querySelector("article[aria-current]");
+    if (changes.message && current?.id === changes.message) current.scrollIntoView();
     send({ set: changes });
   };
   const run = () => set({ query: el.querySelector("textarea").value });
@@ -94,8 +129,12 @@ export function mount(el, view) {
   const resizes = new ResizeObserver(() => requestAnimationFrame(fit));
   resizes.observe(el);
 
-  el.addEventListener("click", ({ target }) => {
-    const button = target.closest("button");
+  el.addEventListener("click", (event) => {
+    const button = event.target.closest("button, a[data-set]");
+    if (button?.href && (event.ctrlKey || event.metaKey || event.shiftKey)) return;
+    if (button?.href) event.preventDefault();
+    if (button?.dataset.copy) navigator.clipboard.writeText(button.dataset.copy).then(() => (button.textContent = "Copied"));
+    if (button?.dataset.file) send({ file: button.dataset.file });
     if (button?.dataset.set) set(JSON.parse(button.dataset.set));
     if (button?.dataset.act && (!button.dataset.question || confirm(button.dataset.question))) {
       el.closest("main")?.classList.add("wb-waiting");
@@ -133,6 +172,10 @@ export function mount(el, view) {
     isTyping = true;
     if (event.key !== "Enter") return;
     if (event.target.type === "date") finishTyping();
+    if (event.target.dataset.entry && event.target.value) {
+      send({ entry: event.target.dataset.entry, text: event.target.value });
+      event.target.value = "";
+    }
     if (event.target.matches("textarea") && (event.ctrlKey || event.metaKey)) run();
   });
 
@@ -148,9 +191,16 @@ export function mount(el, view) {
     connection.resolve(model);
     el.dataset.connected = "true";
     const isLeftAlone = () => !document.hidden && !document.querySelector(".wb input:focus, .wb select:focus:hover");
-    const polling = view.isPolling && setInterval(() => isLeftAlone() && model.send({ poll: true }), POLL_MILLISECONDS);
+    let [polling, isAsking] = [undefined, false];
+    const poll = () => {
+      // One question at a time, so that they do not pile up behind a slow answer.
+      if (isLeftAlone() && !isAsking) model.send({ poll: (isAsking = true) });
+      polling = setTimeout(poll, view.pollSeconds * 1000);
+    };
+    model.on("msg:custom", (message) => (isAsking &&= !message.polled));
+    if (view.pollSeconds) polling = setTimeout(poll, view.pollSeconds * 1000);
     return () => {
-      clearInterval(polling);
+      clearTimeout(polling);
       resizes.disconnect();
       chart?.finalize();
       canvas?.close();
@@ -159,7 +209,7 @@ export function mount(el, view) {
 }
 
 export default {
-  initialize: ({ model }) => void model.on("msg:custom", (message) => "csv" in message && download(message)),
+  initialize: ({ model }) => void model.on("msg:custom", (message) => "file" in message && download(message)),
   async render({ model, el }) {
     // The dashboard has drawn its panels already, a second before its widgets arrive.
     const view = model.get("view");

@@ -1,0 +1,55 @@
+"""Erase what is forgotten from the segments, and from all that was made of them. It can be cut short and run again."""
+
+import os
+import shutil
+from contextlib import ExitStack
+from types import SimpleNamespace
+
+from workbench.archive import upkeep
+from workbench.archive.catalog import Catalog, Segment
+from workbench.archive.segments import new_segment, write_segment
+from workbench.archive.tombstones import KEYS, Sieve, Tombstone
+from workbench.readers.records import TABLES, Layer
+
+_LOCKS = ("usage", "text", "index", "documents", "signals")
+
+
+def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
+    """Add these tombstones, and carry out all that are not carried out yet."""
+    with ExitStack() as locks:
+        for name in _LOCKS:
+            locks.enter_context(catalog.writing(name))
+        catalog.add_tombstones(tombstones)
+        pending = catalog.tombstones(only_pending=True)
+        for layer, tables in TABLES.items():
+            upkeep.delete_drafts(catalog, layer)
+            # All that these sessions have in the segments is from before.
+            if sieve := Sieve((one._replace(until=float("inf")) for one in pending), layer):
+                for segment in catalog.segments():
+                    if segment.table in tables and segment.table in KEYS:
+                        _sift(catalog, layer, segment, sieve)
+        catalog.delete_retired(before=float("inf"))
+        listed = {catalog.path_of(segment.name) for segment in catalog.segments()}
+        for unlisted in set(catalog.folder.glob("segments/*/*")) - listed:
+            unlisted.unlink()
+        for folder in [catalog.folder / "cache", *catalog.folder.glob("spill-*")]:
+            if os.path.exists(folder):
+                shutil.rmtree(folder)
+        catalog.finish_tombstones()
+
+
+def _sift(catalog: Catalog, layer: Layer, segment: Segment, sieve: Sieve) -> None:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(catalog.path_of(segment.name)) as file:
+        keys = file.read(["session_id", KEYS[segment.table]]).to_pylist()
+        kept = [sieve.keeps(segment.table, SimpleNamespace(**row)) for row in keys]
+        if all(kept):
+            return
+        rows = file.read().filter(pa.array(kept))
+    made: list[Segment] = []
+    if rows.num_rows:
+        with new_segment(catalog.folder, layer, segment.table, segment.job_number, made) as draft:
+            write_segment(draft, segment.table, rows.to_batches())
+    catalog.replace([segment], made)

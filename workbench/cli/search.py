@@ -1,0 +1,56 @@
+"""`workbench search`."""
+
+import os
+import sys
+from argparse import Namespace
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import astuple
+
+from workbench.cli.opening import open_history, sync_aloud
+from workbench.cli.output import Table, print_csv, print_json, say
+from workbench.formatting import counted, printable
+from workbench.search.results import FACETS, Hit, Mode
+
+_FACET_VALUES_SHOWN = 8
+
+
+def search(options: Namespace) -> None:
+    history = open_history(options)
+    sync_aloud(history, text=True, will_query=False)
+    mode: Mode = options.mode or "words"
+    is_text = options.format == "text"
+    results = history.search(
+        " ".join(options.text), mode, since=options.since, until=options.until, range=options.range,
+        ignore_case=options.ignore_case, limit=options.limit or (10 if is_text else 20 if mode == "words" else 100),
+        facets=options.facets, **{name: getattr(options, name) for name in FACETS},
+    )  # fmt: skip
+    if options.format == "json":
+        print_json(results)
+        return
+    if options.format == "csv":
+        print_csv(Table(list(Hit.__struct_fields__[:-1]), [astuple(hit)[:-1] for hit in results.rows]))
+        return
+    zone = ZoneInfo(history.chosen_zone) if history.chosen_zone else None
+    for hit in results.rows:
+        when = f"{hit.created_at.astimezone(zone):%Y-%m-%d %H:%M}" if hit.created_at else None
+        place = " ".join(filter(None, [hit.tool, hit.role.removeprefix("tool_")]))
+        say(" · ".join(filter(None, [when, hit.project, (hit.title or "")[:60], place])))
+        print(f"  {_marked(hit)}")
+        command = f"workbench session {hit.session_id}{f' --at {hit.message_id}' if hit.message_id else ''}"
+        say(f"  The summary {hit.summary}, on the Context page" if hit.summary else f"  {command}")
+        print()
+    for name, counts in results.facets.items():
+        if shown := [f"{value} {count:,}" for value, count in counts.items()][:_FACET_VALUES_SHOWN]:
+            say(f"{name}: {', '.join(shown)}{', …' * (len(counts) > len(shown))}")
+    cut = f" These are the first {len(results.rows):,}; --limit shows more." * (len(results.rows) < results.total)
+    print(f"{'' if results.is_total else 'At least '}{counted(results.total, 'hit')}.{cut}")
+
+
+def _marked(hit: Hit) -> str:
+    before, after = ("\x1b[1;33m", "\x1b[0m") if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else ("«", "»")
+    pieces, done = [], 0
+    for start, end in hit.marks:
+        pieces += [printable(hit.snippet[done:start]), before, printable(hit.snippet[start:end]), after]
+        done = end
+    return "".join(pieces) + printable(hit.snippet[done:])

@@ -1,0 +1,1 @@
+"""Sessions: reading one, marking it, and forgetting it."""

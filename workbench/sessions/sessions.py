@@ -1,0 +1,72 @@
+"""`History.sessions`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from workbench.archive.catalog import Catalog
+from workbench.cost.selection import Day, parse_day
+from workbench.errors import UsageError
+from workbench.sessions import forgetting
+from workbench.sessions.forgetting import Chosen, Shared
+from workbench.sessions.names import resolve
+from workbench.sessions.transcript import Transcript
+from workbench.tables.database import Database
+
+MAX_LABEL_CHARACTERS = 60
+
+
+class Sessions:
+    """A `session` is a whole id, the agent's own id, or enough of its start."""
+
+    def __init__(
+        self, catalog: Catalog, database: Database, connect: Callable[[], Database], notebooks: Path | None
+    ) -> None:
+        """`notebooks` is the folder of the user's own, unless the archive is disposable."""
+        self._catalog, self._database, self._connect, self.notebooks = catalog, database, connect, notebooks
+
+    def read(self, session: str) -> Transcript:
+        return Transcript.open(session, self._connect(), self._catalog)
+
+    def star(self, session: str, *, remove: bool = False) -> None:
+        self._mark(session, "star", "", remove)
+
+    def label(self, session: str, label: str, *, remove: bool = False) -> None:
+        if not 0 < len(label := " ".join(label.encode(errors="replace").decode().split())) <= MAX_LABEL_CHARACTERS:
+            raise UsageError(f"A label has from 1 to {MAX_LABEL_CHARACTERS} characters.")
+        self._mark(session, "label", label, remove)
+
+    def pin(self, session: str, message_id: str, *, remove: bool = False) -> None:
+        self._mark(session, "pin", message_id, remove)
+
+    def marks(self, session_id: str) -> dict[str, list[str]]:
+        """A session's values of each kind of mark."""
+        own = [(kind, value) for marked, kind, value in self._catalog.marks() if marked == session_id]
+        return {wanted: [value for kind, value in own if kind == wanted] for wanted in ("star", "label", "pin")}
+
+    def to_forget(
+        self, session: str | None = None, *, project: str | None = None, before: Day = None, usage: bool = False
+    ) -> list[Chosen]:
+        """The sessions that meet all that is given, with their subagents. It changes nothing."""
+        return forgetting.choose(self._database, session, project, parse_day(before), has_usage=usage)
+
+    def shared_with(self, chosen: list[Chosen]) -> list[Shared]:
+        """The other sessions, such as forks, that have some of the same messages."""
+        return forgetting.shared_with(self._database, chosen)
+
+    def forget(self, chosen: list[Chosen], *, usage: bool = False, keep_shared: bool = False) -> None:
+        """Erase their text for good, with its copies in other sessions unless told, and their usage if asked."""
+        if not self.notebooks:
+            raise UsageError("--demo and --store use a temporary archive, so there is nothing to forget.")
+        if chosen:
+            forgetting.clear_outputs(self.notebooks)
+            forgetting.forget(self._database, self._catalog, chosen, has_usage=usage, keeps_shared=keep_shared)
+
+    def expire(self, days: int) -> list[Chosen]:
+        """Forget the text of the sessions that have been idle for that long, and have no star, label or pin."""
+        chosen = forgetting.expired(self._database, days)
+        forgetting.forget(self._database, self._catalog, chosen, has_usage=False, keeps_shared=True)
+        return chosen
+
+    def _mark(self, session: str, kind: str, value: str, remove: bool) -> None:
+        session_id = resolve(session, self._database.distinct("staging.session_facts", "session_id"))
+        self._catalog.set_mark(session_id, kind, value, is_set=not remove)
