@@ -282,6 +282,7 @@ def write_demo_history(home: Path) -> None:
             _write_session(home, rng, task, day, days_ago)
     _write_tracedecay(home / ".tracedecay/global.db", today)
     runpy.run_path(str(Path(__file__).with_name("demo_memory.py")))["write_demo_memory"](home, today)
+    runpy.run_path(str(Path(__file__).with_name("demo_ledger.py")))["write_demo_ledger"](home, today)
 
 
 def _write_tracedecay(path: Path, today: date) -> None:

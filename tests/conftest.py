@@ -22,7 +22,7 @@ SHARED = PROJECT.parent / "shared"
 AGENT_VARIABLES = (
     "AGENTSVIEW_", "APPDATA", "CLAUDE_CONFIG_DIR", "CLINE_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME",
     "HERMES_HOME", "JUPYTER_", "KILO_DB", "LCM_", "LOCALAPPDATA", "OPENCODE_DB", "PI_CODING_", "QWEN_", "STORAGE_PATH",
-    "TOKENSAVE_", "TRACEDECAY_", "VIBE_HOME", "WORKBENCH_SCOPE", "WORKBENCH_TOKEN", "XDG_",
+    "TOKENSAVE_", "TOTAL_RECALL_", "TRACEDECAY_", "VIBE_HOME", "WORKBENCH_SCOPE", "WORKBENCH_TOKEN", "XDG_",
 )  # fmt: skip
 
 settings.register_profile(
@@ -116,6 +116,12 @@ def sample_store(tmp_path):
         return target
 
     return unpack
+
+
+@pytest.fixture
+def recall(tmp_path):
+    """Stores that Total Recall wrote, with its own results."""
+    return unpack_shared("samples/total-recall/total-recall-samples.tar.xz", tmp_path) / "total-recall-samples"
 
 
 def contents(folder):

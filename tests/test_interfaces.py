@@ -204,8 +204,11 @@ def test_every_column_is_described_and_typed_alike_in_an_empty_history(table, ho
 def test_the_docs_are_current():
     assert (PROJECT / "docs/tables.md").read_text(encoding="utf-8") == reference() + "\n", "Run `make docs`."
     manual = (PROJECT / "docs/commands.md").read_text(encoding="utf-8")
-    (commands,) = build_parser()._subparsers._group_actions
-    (actions,) = commands.choices["memory"]._subparsers._group_actions
-    for name, parser in (commands.choices | {f"memory {name}": one for name, one in actions.choices.items()}).items():
-        assert f"workbench {name}" in manual
-        assert [option for option in re.findall(r"--[a-z-]+", parser.format_usage()) if option not in manual] == []
+    manual += (PROJECT / "docs/ledger.md").read_text(encoding="utf-8")
+    parsers = [build_parser()]
+    for parser in parsers:
+        parsers += parser._subparsers._group_actions[0].choices.values() if parser._subparsers else []
+        assert parser.prog.removeprefix("workbench ledger ") in manual
+        assert [
+            option for option in re.findall(r"--[a-z-]+", parser.format_usage()) if option not in f"{manual} --version"
+        ] == []

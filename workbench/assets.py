@@ -5,7 +5,7 @@ from pathlib import Path
 from threading import Lock
 
 from workbench.caches import Cache, fingerprint
-from workbench.config import workbench_home
+from workbench.files import workbench_home
 
 STATIC = Path(__file__).parent / "views" / "static"
 

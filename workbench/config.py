@@ -1,4 +1,4 @@
-"""Where Workbench keeps its files, and the user's `config.toml`."""
+"""The user's `config.toml`."""
 
 import os
 import re
@@ -85,14 +85,6 @@ class Config(Struct, forbid_unknown_fields=True):
             for agent, folders in agents.items()
             for folder in ([folders] if isinstance(folders, str) else folders)
         ]
-
-
-def workbench_home() -> Path:
-    if chosen := os.environ.get("WORKBENCH_HOME"):
-        return Path(chosen).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_data_path("workbench", appauthor=False)
 
 
 def load_config(home: Path) -> Config:

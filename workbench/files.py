@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+LEDGER_EVENTS = "ledger/events.jsonl"  # In a ledger's folder.
+OWN_LEDGER = "ledger"  # In the Workbench folder.
+
 _PACKAGE = Path(__file__).parent
 
 
@@ -12,6 +15,14 @@ def shipped(folder: str) -> Path:
     """A folder that lies inside the package in a wheel, and beside it in a checkout."""
     inside = _PACKAGE / folder
     return inside if inside.is_dir() else _PACKAGE.parent / folder
+
+
+def workbench_home() -> Path:
+    if chosen := os.environ.get("WORKBENCH_HOME"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("workbench", appauthor=False)
 
 
 def private_folder(path: Path) -> Path:

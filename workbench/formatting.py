@@ -3,8 +3,10 @@
 import re
 from datetime import date, datetime
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
+from typing import TYPE_CHECKING
 
-from workbench.config import Currency
+if TYPE_CHECKING:
+    from workbench.config import Currency
 
 UNKNOWN = "–"
 
@@ -12,11 +14,11 @@ _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
-def symbol(currency: Currency) -> str:
+def symbol(currency: "Currency") -> str:
     return _SYMBOLS.get(currency.code, f"{currency.code} ")
 
 
-def money(usd: Decimal | float | None, currency: Currency, *, is_bound: bool = False) -> str:
+def money(usd: Decimal | float | None, currency: "Currency", *, is_bound: bool = False) -> str:
     """A lower bound is rounded down."""
     if usd is None:
         return UNKNOWN

@@ -12,27 +12,30 @@ from msgspec.structs import replace
 from workbench import magic
 from workbench.archive.catalog import Catalog
 from workbench.archive.sync import Progress, SyncReport, sync_for_report, sync_layer
-from workbench.config import Config, load_config, workbench_home
+from workbench.config import Config, load_config
 from workbench.cost.prices import PriceBook
 from workbench.cost.report import cost_sql, parse_dimensions, with_selection
-from workbench.cost.selection import Day, Selection
+from workbench.cost.selection import Selection
 from workbench.discovery.places import HOLDS_NOTHING, roots_of_store
 from workbench.discovery.registry import READERS
 from workbench.discovery.walking import Discovery
 from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.files import workbench_home
 from workbench.formatting import printable
 from workbench.progress import ProgressBar
 from workbench.readers.contract import Root
 from workbench.scope import Scope, choose_scope
 from workbench.sqltext import literal
 from workbench.stores import other
-from workbench.zones import parse_zone
+from workbench.zones import Day, parse_zone
 
 if TYPE_CHECKING:
     import duckdb
     import polars as pl
 
     from workbench.codegraph import CodeGraph, CodeGraphs
+    from workbench.cost.seals import Seals
+    from workbench.ledger import Ledger
     from workbench.memory.memories import Memories
     from workbench.search.results import Mode, Results
     from workbench.search.searcher import Searcher
@@ -40,6 +43,7 @@ if TYPE_CHECKING:
     from workbench.tables.attachments import Attachments
     from workbench.tables.database import Database
     from workbench.tables.guard import Guard, GuardedResult
+    from workbench.tables.ledgers import Ledgers
 
 
 class Imported(NamedTuple):
@@ -285,8 +289,33 @@ class History:
 
         archives = {self.catalog.folder, workbench_home() / "archive"}
         snapshots = [archive / "cache/stores" for archive in archives]
-        home = self.catalog.folder if self.scope.is_demo else workbench_home()
-        return Memories(self.attachments, home / "memory", snapshots, self.warn)
+        return Memories(self.attachments, self._home / "memory", snapshots, self.ledgers.at(None), self.warn)
+
+    def ledger(self, store: str | Path | None = None) -> "Ledger":
+        """The ledger with this name or in this folder. The default is Workbench's own, or the one that was opened."""
+        if store is None and not self.scope.is_disposable:
+            return self.ledgers.at(None)
+        found = self.ledgers.found()
+        if store is None and len(found) != 1:
+            raise UsageError(f"Say which ledger. {suggestion('', found, 'Found')}")
+        return found.get(str(store or next(iter(found)))) or self.ledgers.at(store)
+
+    @cached_property
+    def ledgers(self) -> "Ledgers":
+        from workbench.tables.ledgers import Ledgers
+
+        return Ledgers(self.scope.roots, self._home, self.catalog.folder / "cache/stores", self.warn)
+
+    def seals(self, ledger: "Ledger | None" = None) -> "Seals":
+        """Sign a period's requests and cost in a ledger, or check what was signed."""
+        from workbench.cost.seals import Seals
+
+        return Seals(ledger or self.ledger(), lambda query: self.database.internal(query).fetchall())
+
+    @property
+    def _home(self) -> Path:
+        """The demo leaves nothing in the user's own folder."""
+        return self.catalog.folder if self.scope.is_demo else workbench_home()
 
     def code_graph(self, store: str | None = None) -> "CodeGraph":
         """The symbols and edges of a tracedecay store: the one with that name, or else the largest."""
@@ -322,7 +351,9 @@ class History:
         from workbench.tables.database import Database
 
         accounts = [root for root in self.scope.roots if root.account != "default"]
-        database = Database(self.catalog, self.price_book, accounts, self.attachments, reveal=reveal)
+        database = Database(
+            self.catalog, self.price_book, accounts, self.attachments, lambda: self.ledgers, reveal=reveal
+        )
         if self.chosen_zone:
             database.zone = self.chosen_zone
         return database

@@ -1,6 +1,8 @@
 """What a secret looks like. The text tables apply these patterns, in DuckDB's RE2 syntax, inside their views."""
 
-from typing import NamedTuple
+import re
+from functools import cache
+from typing import Any, NamedTuple
 
 from workbench.sqltext import literal
 
@@ -93,6 +95,22 @@ def mask_sql(text: str) -> str:
         masked = f"regexp_replace({masked}, {literal(pattern)}, {literal(replacement)}, 'g')"
     # One pass tells that most texts hold no secret.
     return f"case when {has_secret_sql(text)} then {masked} else {text} end"
+
+
+def masked(value: Any) -> Any:
+    """The same mask on every text in some lists and dicts, for a command that has no other need of DuckDB."""
+    if isinstance(value, dict):
+        return {name: masked(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(masked, value))
+    for pattern, replacement in _compiled() if isinstance(value, str) else ():
+        value = pattern.sub(replacement, value)
+    return value
+
+
+@cache
+def _compiled() -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(_PATTERNS[name], re.ASCII), rf"\1{MASK}{kind.after}") for name, kind in KINDS.items()]
 
 
 def secrets_sql(text: str) -> str:

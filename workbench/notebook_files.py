@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from workbench.config import workbench_home
 from workbench.errors import UsageError, suggestion
-from workbench.files import replacing, shipped
+from workbench.files import replacing, shipped, workbench_home
 
 # In the order of the navigation bar.
 PAGES = {
@@ -18,6 +17,7 @@ PAGES = {
     "context": "Context",
     "memory": "Memory",
     "code-graph": "Code graph",
+    "ledger": "Ledger",
     "explore": "Explore",
 }
 GUIDE_TAG = "guide"  # Marks prose about the notebook itself, which pages and reports leave out.

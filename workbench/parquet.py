@@ -1,6 +1,7 @@
 """Write Parquet files. arro3 imports in 5 ms and pyarrow in 120 ms, which is a third of a whole repeat report."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,13 +50,19 @@ def write_parquet(
     )
 
 
-def write_stream(path: Path, types: dict[str, str], batches: Iterable["RecordBatch"]) -> None:
-    """Hold only one batch at a time, which arro3 cannot do."""
+@contextmanager
+def streaming(path: Path, types: dict[str, str]) -> Iterator[Callable[["RecordBatch"], None]]:
+    """Yields a function that writes a batch. Only one is held at a time, which arro3 cannot do."""
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
     with ParquetWriter(
         path, pa.schema(record_batch(types, [[] for _ in types]).schema), use_dictionary=False
     ) as writer:
+        yield lambda batch: writer.write_batch(pa.record_batch(batch))
+
+
+def write_stream(path: Path, types: dict[str, str], batches: Iterable["RecordBatch"]) -> None:
+    with streaming(path, types) as write:
         for batch in batches:
-            writer.write_batch(pa.record_batch(batch))
+            write(batch)

@@ -86,6 +86,11 @@ def read_parquet(paths: Sequence[PurePath]) -> str:
     return f"read_parquet({literal([glob.escape(str(path)) for path in paths])}, hive_partitioning = false)"
 
 
+def typed_columns(names: str) -> dict[str, str]:
+    """From such as `name count:BIGINT`. A column with no type is text."""
+    return {name: kind or "VARCHAR" for name, _, kind in (column.partition(":") for column in names.split())}
+
+
 def columns_of_struct(struct: type) -> dict[str, str]:
     """A struct's fields and their SQL types. Strings, and choices among strings, are text."""
     fields = struct.__annotations__.items()

@@ -1,8 +1,12 @@
-"""Time zones, as people type them."""
+"""Time zones and dates, as people type them."""
 
+import re
+from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
 from workbench.errors import UsageError, suggestion
+
+Day = date | str | None
 
 
 def parse_zone(name: str) -> str:
@@ -18,3 +22,20 @@ def parse_zone(name: str) -> str:
     raise UsageError(
         f'There is no time zone "{name}". {hint if hint.endswith("?") else "Use a name such as Europe/Berlin or UTC."}'
     )
+
+
+def parse_day(value: Day, *, is_end: bool = False) -> date | None:
+    """A date with its year first. A bare month stands for its first day or, at the end of a period, its last."""
+    if isinstance(value, date):
+        return value.date() if isinstance(value, datetime) else value
+    if not value:
+        return None
+    text = str(value).strip()
+    match = re.fullmatch(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?", text) or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text)
+    if not match:
+        raise UsageError(f'"{value}" is not a date with its year first. Write it as YYYY-MM-DD.')
+    try:
+        day = date(int(match[1]), int(match[2]), int(match[3] or 1))
+        return (day + timedelta(days=31)).replace(day=1) - timedelta(days=1) if is_end and not match[3] else day
+    except (ValueError, OverflowError):
+        raise UsageError(f'There is no day "{value}" in the calendar. Write it as YYYY-MM-DD.') from None

@@ -21,8 +21,9 @@ def main() -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status: 0 done, 1 failed, 2 wrong usage."""
     from workbench.cli.options import parse
-    from workbench.cli.output import warn
+    from workbench.cli.output import print_json, warn
 
+    options = None
     try:
         options = parse(arguments)
         module, _, function = options.handler.partition(":")
@@ -34,6 +35,8 @@ def run(arguments: Sequence[str]) -> int:
     except (WorkbenchError, OSError) as error:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         warn(f"workbench: {cause}")
+        if (verdict := getattr(error, "verdict", None)) and options and options.format == "json":
+            print_json({"ok": False, "status": "FAIL_CLOSED", "failures": verdict.failures, "rows": []})
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130

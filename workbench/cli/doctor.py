@@ -8,9 +8,9 @@ from typing import Any
 
 from workbench.cli.opening import open_history
 from workbench.cli.output import fetch, print_aligned, print_json, say
-from workbench.config import workbench_home
 from workbench.cost.report import unpriced_sql
 from workbench.cost.selection import Selection
+from workbench.files import workbench_home
 from workbench.formatting import counted, plain
 from workbench.sqltext import query_file
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from workbench import __version__
+from workbench.cli.ledger.options import add_ledger_commands
 from workbench.cost.report import DIMENSIONS
 from workbench.cost.selection import FILTERS, SESSION_FILTERS
 from workbench.errors import UsageError, suggestion
@@ -17,7 +18,7 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if choice := re.search(r"invalid choice: '(.*?)' \(choose from (.*)\)", message):
             raise UsageError(
-                f'There is no command "{choice[1]}". {suggestion(choice[1], re.findall(r"[a-z]+", choice[2]))}'
+                f'There is no command "{choice[1]}". {suggestion(choice[1], re.findall(r"[a-z-]+", choice[2]))}'
             )
         message += ". Put -- before a text that starts with a dash" * message.endswith("required: TEXT")
         raise UsageError(f"{message}. See `{self.prog} --help`.")
@@ -25,7 +26,7 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     defaults = argparse.Namespace(demo=False, store=[], path=None, tz=None)
-    options, unknown = build_parser().parse_known_args(arguments)
+    options, unknown = build_parser(has_ledger="ledger" in arguments).parse_known_args(arguments)
     if unknown:
         name = unknown[0].partition("=")[0]
         known = re.findall(r"--[\w-]+", options.parser.format_usage())
@@ -38,7 +39,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     return argparse.Namespace(**vars(defaults) | vars(options))
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(*, has_ledger: bool = True) -> argparse.ArgumentParser:
+    """The ledger has as many commands as all else, and they take 10 ms to add."""
     parser = _Parser(
         prog="workbench",
         description="Your AI agents' history, as a database that you own. With no command, opens the dashboard.",
@@ -61,6 +63,11 @@ def build_parser() -> argparse.ArgumentParser:
                 f"--{shape}", dest="format", action="store_const", const=shape, help=f"print {shape.upper()}"
             )
         return added
+
+    def group(name: str, summary: str, within: Any = commands) -> Any:
+        return within.add_parser(name, help=summary, description=summary).add_subparsers(
+            metavar="ACTION", required=True
+        )
 
     cost = command("cost", "cost:cost", "what the agents cost", ["json", "csv"])
     cost.add_argument("--by", default="day", metavar="KEYS", help=f"any of {', '.join(DIMENSIONS)}, with commas")
@@ -131,10 +138,7 @@ def build_parser() -> argparse.ArgumentParser:
     added.add_argument("file", metavar="PATH", help="a ChatGPT or claude.ai export, a SQLite store or a folder")
     command("doctor", "doctor:doctor", "what was found, skipped and broken", ["json"])
 
-    summary = "compare and clean what the agents remember"
-    actions = commands.add_parser("memory", help=summary, description=summary).add_subparsers(
-        metavar="ACTION", required=True
-    )
+    actions = group("memory", "compare and clean what the agents remember")
     similar = command(
         "similar", "memory:similar", "list the pairs of facts whose vectors are alike", ["json", "csv"], actions
     )
@@ -158,10 +162,14 @@ def build_parser() -> argparse.ArgumentParser:
     for action in (apply, delete, merge):
         action.add_argument("--yes", "-y", action="store_true", help="do not ask before deleting")
 
+    ledger = group("ledger", "keep memory that can be proved")
+    if has_ledger:
+        add_ledger_commands(ledger, command, group, _positive)
+
     dashboard = command("dashboard", "pages:dashboard", "serve the pages")
     dashboard.add_argument("--host", default="127.0.0.1", help="a loopback address")
     dashboard.add_argument("--port", type=_port, default=DEFAULT_PORT, help="0 picks a free one")
-    dashboard.add_argument("--allow-writes", action="store_true", help="let the Memory page change stores")
+    dashboard.add_argument("--allow-writes", action="store_true", help="let pages change stores")
     dashboard.add_argument("--open", action="store_true", help="open the browser")
 
     lab = command("lab", "pages:lab", "open your own copies of the notebooks in JupyterLab")

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from workbench.errors import UsageError, suggestion
 from workbench.sqltext import literal
-from workbench.zones import parse_zone
+from workbench.zones import Day, parse_day, parse_zone
 
 FILTERS = ("agent", "account", "model", "project", "branch", "session")
 
@@ -18,8 +18,6 @@ SESSION_FILTERS = ("agent", "project", "session")
 FILTERS_OF = {"spend": FILTERS, "savings": ("project", "tool", "store")}
 FILTERS_OF |= dict.fromkeys(("timeline", "session_health"), SESSION_FILTERS)
 _TIMES = {"spend": "started_at", "savings": "called_at", "call_signals": "called_at", "session_health": "last_at"}
-
-Day = date | str | None
 
 
 @dataclass(frozen=True)
@@ -88,20 +86,3 @@ class Selection:
             f"    from {self.table}\n"
             ")" + ("\nwhere " + "\n    and ".join(conditions) if conditions else "")
         )
-
-
-def parse_day(value: Day, *, is_end: bool = False) -> date | None:
-    """A date with its year first. A bare month stands for its first day or, at the end of a period, its last."""
-    if isinstance(value, date):
-        return value.date() if isinstance(value, datetime) else value
-    if not value:
-        return None
-    text = str(value).strip()
-    match = re.fullmatch(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?", text) or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text)
-    if not match:
-        raise UsageError(f'"{value}" is not a date with its year first. Write it as YYYY-MM-DD.')
-    try:
-        day = date(int(match[1]), int(match[2]), int(match[3] or 1))
-        return (day + timedelta(days=31)).replace(day=1) - timedelta(days=1) if is_end and not match[3] else day
-    except (ValueError, OverflowError):
-        raise UsageError(f'There is no day "{value}" in the calendar. Write it as YYYY-MM-DD.') from None

@@ -8,7 +8,7 @@ from workbench.discovery.registry import READERS
 from workbench.discovery.walking import Discovery
 from workbench.readers.contract import Root, Variables
 from workbench.readers.sqlite import ENDINGS, StoreError
-from workbench.stores import other, tracedecay
+from workbench.stores import ledgers, other, tracedecay
 from workbench.stores.notes import MARKDOWN
 
 HOLDS_NOTHING = "holds no transcript, store or chat export that Workbench knows."
@@ -27,6 +27,7 @@ def project_roots(start: Path, home: Path) -> list[Root]:
     """The stores of the project that holds `start`, and of the other projects that tracedecay has worked in."""
     folders = tracedecay.project_folders(start, home, os.environ.get)
     stores = [Root(kind.name, str(folder)) for folder in folders for kind in tracedecay.KINDS]
+    stores += [Root(ledgers.KIND.name, str(folder)) for folder in [start / ".total-recall"] if folder.is_dir()]
     # Agents read the instructions of every folder from the working directory up.
     return stores + [
         Root(MARKDOWN.name, str(folder)) for folder in [start, *start.parents] if _has_instructions(folder)
@@ -41,6 +42,8 @@ def _has_instructions(folder: Path) -> bool:
 
 def roots_of_store(path: Path) -> list[Root]:
     """Recognise a home, a project, an agent's folder or any other, a transcript, a database or an export."""
+    if ledgers.KIND.holds(path):
+        return [Root(ledgers.KIND.name, str(path))]
     if roots := roots_within(path):
         roots += [Root(MARKDOWN.name, str(path))] * _has_instructions(path)
         return roots + [root_of_database(str(file)) for file in sorted(path.iterdir()) if file.suffix in ENDINGS]

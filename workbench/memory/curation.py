@@ -5,13 +5,18 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from workbench.caches import fingerprint
 from workbench.errors import WorkbenchError
 from workbench.files import private_file
+from workbench.formatting import counted
+from workbench.ledger import Ledger
+from workbench.masking import masked
 from workbench.memory.operations import Operation, Outcome
 from workbench.memory.patches import Patch
 from workbench.memory.planner import Mask
@@ -37,7 +42,10 @@ def refusal_of(store: MemoryStore) -> str | None:
 
 
 class Curator:
-    def __init__(self, folder: Path, snapshots: Sequence[Path], mask: Mask) -> None:
+    def __init__(
+        self, folder: Path, snapshots: Sequence[Path], mask: Mask, ledger: Ledger, warn: Callable[[str], None]
+    ) -> None:
+        self._ledger, self._warn = ledger, warn
         self.plan_file, self._activity = folder / "plan.json", folder / "activity.jsonl"
         self._folder, self._snapshots, self._mask = folder, snapshots, mask
 
@@ -62,9 +70,25 @@ class Curator:
         except WorkbenchError as error:
             for outcome in batch.outcomes:
                 outcome.status, outcome.detail = "refused", str(error)
+            batch.records.clear()
         with private_file(self._activity).open("ab") as file:
             file.write(b"\n" + msgspec.json.Encoder().encode_lines(batch.outcomes))
+        if batch.records:
+            self._record(store, batch)
         return batch.outcomes
+
+    def _record(self, store: MemoryStore, batch: "_Batch") -> None:
+        """A ledger forgets nothing, so it gets only hashes."""
+        is_patch = store.reader.name not in WRITERS
+        gone = counted(sum(len(one["deleted"]) for one in batch.records), "fact")
+        text = f"{'Wrote a patch that deletes' if is_patch else 'Deleted'} {gone} of {store.name}."
+        metadata = {"schema": "workbench-curation-v1", "store": store.name, "path": store.path, "is_patch": is_patch}
+        metadata |= {"is_plan": batch.is_plan, "operations": batch.records}
+        try:
+            self._ledger.ingest(text, "curation", session_id="curation", source="workbench", metadata=metadata)
+            self._ledger.checkpoint("curation", "curation")
+        except (WorkbenchError, OSError) as error:
+            self._warn(f"The change was made, but is not signed in the ledger. {error}")
 
     def _write(self, store: MemoryStore, batch: "_Batch") -> None:
         assert isinstance(store.reader, DatabaseReader)
@@ -115,6 +139,7 @@ class _Batch:
 
     def __init__(self, store: MemoryStore, operations: list[Operation], mask: Mask, *, is_plan: bool) -> None:
         self.operations, self.is_plan, self._mask = operations, is_plan, mask
+        self.records: list[dict[str, Any]] = []  # For the ledger, of those that were done.
         now = datetime.now(UTC)
         self.outcomes = [
             Outcome(now, op, store.name, list(map(public_id, gone)), kept and public_id(kept), "done")
@@ -138,9 +163,19 @@ class _Batch:
                 outcome.status, outcome.detail = "refused", str(error)
             else:
                 done.append(operation)
+                self.records.append(self._hashed(operation, reviewed))
                 for key in operation.fact_ids:
                     del reviewed[key]
         return done
+
+    def _hashed(self, operation: Operation, facts: dict[str, Fact]) -> dict[str, Any]:
+        """Of masked text, as a short secret could be guessed from its hash."""
+        keys = [*operation.fact_ids, *filter(None, [operation.kept_id])]
+        texts = [*(masked(facts[key].content) for key in keys), operation.content]
+        *hashes, new_hash = (text and sha256(text.encode(errors="replace")).hexdigest() for text in texts)
+        named = [{"fact_id": key, "sha256": one} for key, one in zip(keys, hashes, strict=True)]
+        kept = named.pop() if operation.kept_id else None
+        return {"op": operation.op, "deleted": named, "kept": kept, "new_sha256": new_hash}
 
 
 def _losing_text(operation: Operation) -> list[str]:

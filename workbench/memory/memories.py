@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from workbench.caches import fingerprint
 from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.ledger import Ledger
 from workbench.masking import mask_sql
 from workbench.memory.curation import Curator, refusal_of
 from workbench.memory.operations import Operation, Outcome
@@ -32,10 +33,15 @@ class Memories:
     """Whatever text these give back is masked. `store` is a name in `facts.store` or a path; without it, all count."""
 
     def __init__(
-        self, attachments: Attachments, folder: Path, snapshots: Sequence[Path], warn: Callable[[str], None]
+        self,
+        attachments: Attachments,
+        folder: Path,
+        snapshots: Sequence[Path],
+        ledger: Ledger,
+        warn: Callable[[str], None],
     ) -> None:
         self._attachments, self._folder, self._warn = attachments, folder, warn
-        self._curator = Curator(folder, snapshots, self.mask)
+        self._curator = Curator(folder, snapshots, self.mask, ledger, warn)
         self.plan_file = self._curator.plan_file
         self._loaded: dict[str, tuple[tuple[str, bool], MemoryStore]] = {}
         self._spaces: dict[str | None, Space] = {}

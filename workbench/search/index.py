@@ -11,7 +11,7 @@ from tantivy import FieldType, Filter, Occur, Query, TextAnalyzerBuilder, Tokeni
 
 from workbench.files import private_folder, replacing
 from workbench.search.results import COUNTED, UNDATED, Bounds, Found, Matches
-from workbench.search.terms import Term, spaced
+from workbench.terms import Term, spaced
 
 # What people and models wrote comes before what tools printed.
 _BONUSES = {"user": 3, "assistant": 2, "summary": 2, "title": 3, "thinking": 1}

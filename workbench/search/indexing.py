@@ -15,9 +15,9 @@ from workbench.files import private_file, unique_name
 from workbench.parquet import record_batch, write_parquet
 from workbench.search.index import UNSURE, Index, Session, State, folded
 from workbench.search.results import UNDATED, Found
-from workbench.search.terms import COLOUR
 from workbench.sqltext import filled, query_file, read_parquet
 from workbench.tables.database import Database
+from workbench.terms import COLOUR
 
 TEXT_TABLES = ("parts", "calls", "results")
 

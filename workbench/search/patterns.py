@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from workbench.search import terms
+from workbench import terms
 from workbench.search.results import Mode
 from workbench.sqltext import literal
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from workbench.search.index import Index
 from workbench.search.results import COUNTED, Bounds, Found, Matches, newest_first
-from workbench.search.terms import Term
 from workbench.search.texts import Texts
 from workbench.sqltext import literal, query_file
+from workbench.terms import Term
 
 if TYPE_CHECKING:
     from workbench.tables.database import Database

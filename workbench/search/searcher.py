@@ -7,12 +7,12 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from workbench import terms
 from workbench.archive.catalog import Catalog
 from workbench.caches import fingerprint
 from workbench.discovery.registry import READERS
 from workbench.errors import UsageError, suggestion
 from workbench.masking import mask_sql
-from workbench.search import terms
 from workbench.search.index import Index, State
 from workbench.search.patterns import Wanted
 from workbench.search.results import FACETS, ROLES, Bounds, Found, Hit, Matches, Mode, Results, snippet_of

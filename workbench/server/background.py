@@ -12,8 +12,9 @@ from threading import Event, Thread
 
 from workbench.archive.sync import Progress
 from workbench.caches import stamp_of
-from workbench.config import load_config, workbench_home
+from workbench.config import load_config
 from workbench.errors import WorkbenchError
+from workbench.files import workbench_home
 from workbench.formatting import printable
 from workbench.history import History
 

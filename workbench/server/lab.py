@@ -6,8 +6,7 @@ from pathlib import Path
 
 from jupyterlab.labapp import LabApp
 
-from workbench.config import workbench_home
-from workbench.files import replacing
+from workbench.files import replacing, workbench_home
 from workbench.notebook_files import PAGES
 from workbench.scope import Scope
 

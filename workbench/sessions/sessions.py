@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from workbench.archive.catalog import Catalog
-from workbench.cost.selection import Day, parse_day
 from workbench.errors import UsageError
 from workbench.sessions import forgetting
 from workbench.sessions.forgetting import Chosen, Shared
 from workbench.sessions.names import resolve
 from workbench.sessions.transcript import Transcript
 from workbench.tables.database import Database
+from workbench.zones import Day, parse_day
 
 MAX_LABEL_CHARACTERS = 60
 

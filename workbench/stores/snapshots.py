@@ -16,7 +16,7 @@ from workbench.parquet import record_batch, write_stream
 from workbench.readers.databases import DatabaseReader
 from workbench.readers.shapes import moment
 from workbench.readers.sqlite import CREDENTIAL_NAME, Database, StoreError, database_stamp
-from workbench.sqltext import ascii_lower, identifier, literal, query_rules
+from workbench.sqltext import ascii_lower, identifier, literal, query_rules, typed_columns
 
 if TYPE_CHECKING:
     from arro3.core import RecordBatch
@@ -59,7 +59,7 @@ class Wanted(NamedTuple):
 
 
 def mapped_columns(table: str) -> dict[str, str]:
-    return {name: kind or "VARCHAR" for name, _, kind in (column.partition(":") for column in MAPPED[table].split())}
+    return typed_columns(MAPPED[table])
 
 
 def snapshot(

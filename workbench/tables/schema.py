@@ -9,7 +9,8 @@ PUBLIC_TABLES = (
     "requests", "spend", "message_tokens", "sessions", "messages", "tool_calls", "file_reads", "file_edits", "images",
     "timeline", "call_signals", "session_signals", "session_health", "health_penalties", "compactions", "secrets",
     "marks", "summaries", "summary_sources", "context_messages", "context_audit", "savings", "savings_counters",
-    "facts", "entities", "memory_banks", "memory_log", "symbols", "symbol_edges", "prices", "sources", "stores",
+    "facts", "entities", "memory_banks", "memory_log", "symbols", "symbol_edges", "events", "checkpoints", "incidents",
+    "prices", "sources", "stores",
 )  # fmt: skip
 
 

@@ -1,6 +1,6 @@
 """Charts and widgets. They hold a selection and draw frames; the analysis is in the SQL that they are given."""
 
-from workbench.views import charts, session_charts
+from workbench.views import chain_chart, charts, session_charts
 from workbench.views.activity_page import ActivityPage
 from workbench.views.context_page import ContextPage
 from workbench.views.curation import Curation
@@ -8,6 +8,8 @@ from workbench.views.explorer import Explorer
 from workbench.views.figures import Figure
 from workbench.views.filtered_page import FilteredPage
 from workbench.views.graph_page import CodeGraphPage
+from workbench.views.ledger_page import LedgerPage
+from workbench.views.ledger_reviews import LedgerReviews
 from workbench.views.memory_page import MemoryPage
 from workbench.views.reader import Reader
 from workbench.views.savings_page import SavingsPage
@@ -21,10 +23,13 @@ __all__ = [
     "Explorer",
     "Figure",
     "FilteredPage",
+    "LedgerPage",
+    "LedgerReviews",
     "MemoryPage",
     "Reader",
     "SavingsPage",
     "SessionsPage",
+    "chain_chart",
     "charts",
     "session_charts",
 ]

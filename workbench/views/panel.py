@@ -43,6 +43,7 @@ class Content:
     choices: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # Setting, then value to label.
     chosen: Mapping[str, str] = field(default_factory=dict)
     sliders: Mapping[str, float] = field(default_factory=dict)  # Settings from 0.5 to 1.
+    steps: Mapping[str, list[str]] = field(default_factory=dict)  # Settings that slide over a list of values.
     scene: "Scene | None" = None
     acts: Mapping[str, Act] = field(default_factory=dict)  # All that its buttons can do, by their keys.
     entries: Mapping[str, Callable[[str], None]] = field(default_factory=dict)  # What takes the text typed into a box.

@@ -15,6 +15,8 @@ function showInAddress(query) {
     history.pushState(null, "", `?${query}`);
 }
 
+const stepOf = (input) => input.dataset.steps && JSON.parse(input.dataset.steps)[input.value];
+
 /** Where a conversation stands: its stretch, and the message that is pointed at. */
 const placeIn = (el) => el.querySelector("[data-place]") && `${el.querySelector("[data-place]").dataset.place} ${el.querySelector("article[aria-current]")?.id}`;
 
@@ -160,12 +162,12 @@ export function mount(el, view) {
   el.addEventListener("pointerdown", () => (isTyping = false));
   el.addEventListener("focusout", ({ relatedTarget }) => relatedTarget?.type === "date" || finishTyping());
   el.addEventListener("change", ({ target }) => {
-    if (target.matches("select, [type=range], [type=search]")) set({ [target.name]: (target.dataset.sent = target.value) });
+    if (target.matches("select, [type=range], [type=search]")) set({ [target.name]: (target.dataset.sent = stepOf(target) ?? target.value) });
     else if (target.type === "date" && isTyping) hasTypedDate = true;
     else if (target.type === "date") setDates();
   });
   el.addEventListener("input", ({ target }) => {
-    if (target.type === "range") target.nextElementSibling.value = target.valueAsNumber.toFixed(2);
+    if (target.type === "range") target.nextElementSibling.value = stepOf(target) ?? target.valueAsNumber.toFixed(2);
     if (target.type === "search" && !target.value && target.defaultValue) set({ [target.name]: (target.dataset.sent = "") });
   });
   el.addEventListener("keydown", (event) => {

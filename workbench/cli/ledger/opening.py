@@ -1,0 +1,51 @@
+"""The ledger that a command's options name, and the ways in which its results are printed."""
+
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from workbench.cli.output import Table, print_aligned, print_csv, print_json, say, warn
+from workbench.errors import UsageError
+from workbench.formatting import plain
+from workbench.ledger import Ledger
+from workbench.ledger.canonical import Record
+
+
+def open_ledger(options: Namespace) -> Ledger:
+    if len(options.store) + options.demo > 1:
+        raise UsageError("A ledger command works on one ledger. Give one --store, or --demo.")
+    if options.demo:
+        import workbench
+
+        return workbench.open(demo=True, sync=False).ledger()
+    if options.store and not options.store[0]:
+        raise UsageError("--store is empty.")
+    return Ledger(options.store[0] if options.store else None, warn=warn)
+
+
+def report(options: Namespace, result: Record, lines: Iterable[str]) -> int:
+    """Print the result, or as text its lines. The status is 1 if it says that it is not `ok`."""
+    result = {"ok": True} | result
+    if options.format == "json":
+        print_json(result)
+    elif options.format == "csv":
+        columns = list(dict.fromkeys(name for row in result["rows"] for name in row))
+        print_csv(Table(columns, [tuple(_cell(row.get(name)) for name in columns) for row in result["rows"]]))
+    else:
+        for line in lines:
+            say(line)
+    return int(not result["ok"])
+
+
+def tabled(rows: list[Record], columns: Sequence[str], nothing: str) -> Iterable[str]:
+    """For `report`: it prints the table when its lines are asked for."""
+    if not rows:
+        yield nothing
+        return
+    cells = [[" ".join(plain(_cell(row.get(name))).split())[:100] for name in columns] for row in rows]
+    header = [name.removeprefix("is_").replace("_", " ").capitalize() for name in columns]
+    print_aligned(header, cells, [type(rows[0].get(name)) is int for name in columns])
+
+
+def _cell(value: Any) -> Any:
+    return ", ".join(map(str, value)) if isinstance(value, list) else value

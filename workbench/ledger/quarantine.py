@@ -1,0 +1,74 @@
+"""Text from outside waits here, out of every search, until a person promotes or rejects it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.ledger.appending import Entry
+from workbench.ledger.canonical import Record, new_id, records_in, timestamp, write_record
+from workbench.masking import masked
+
+if TYPE_CHECKING:
+    from workbench.ledger.ledger import Ledger
+
+_QUEUES = {"inbox": "quarantine", "quarantine": "quarantine", "rejected": "rejected", "promoted": "promoted"}
+
+
+class Quarantine:
+    def __init__(self, ledger: "Ledger") -> None:
+        self._ledger, self._folder = ledger, ledger.store.folder / "external-memory"
+
+    def add(self, text: str, source: str = "manual", metadata: Record | None = None) -> str:
+        """Returns its id."""
+        entry, external_id = Entry(text, source=source, metadata=metadata or {}), new_id("external")
+        record = {"schema": "total-recall-external-v1", "external_id": external_id, "created_at": timestamp()}
+        item = {"source": entry.source, "source_kind": "manual", "text": entry.text, "metadata": entry.metadata}
+        self._ledger.append([])
+        write_record(self._folder / f"quarantine/{external_id}.json", record | item | {"status": "quarantine"})
+        return external_id
+
+    def items(self) -> list[Record]:
+        """Those that wait come first."""
+        found = [
+            {name: str(record.get(name) or "") for name in ("created_at", "source", "text", "reject_reason")}
+            | {"external_id": path.stem, "status": status}
+            for queue, status in _QUEUES.items()
+            for path, record in records_in(self._folder / queue).items()
+        ]
+        return list(masked(found))
+
+    def promote(self, external_id: str, *, session_id: str = "default", as_shown: str | None = None) -> str:
+        """Add it to the ledger, once. With `as_shown`, only if it still has that text. Returns the event's id."""
+        with self._ledger.store.locked():
+            path, item = self._waiting(external_id)
+            text, metadata = str(item.get("text") or ""), item.get("metadata")
+            if as_shown not in (None, masked(text)):
+                raise WorkbenchError("That has changed since it was shown, so nothing was done. Look again.")
+            # An earlier try may have been cut short after its event.
+            promoted = self._ledger.events(kind="external_promoted")
+            ids = [event.event_id for event in promoted if event.metadata.get("external_id") == external_id]
+            metadata = (metadata if isinstance(metadata, dict) else {}) | {"external_id": external_id}
+            entry = Entry(text, "external_promoted", session_id, "private", f"external:{item.get('source')}", metadata)
+            ids = ids or self._ledger.append([entry]).event_ids
+            self._move(path, item, "promoted")
+        return ids[0]
+
+    def reject(self, external_id: str, reason: str = "") -> None:
+        with self._ledger.store.locked():
+            path, item = self._waiting(external_id)
+            self._move(path, item | {"reject_reason": reason.encode(errors="replace").decode()}, "rejected")
+
+    def _waiting(self, external_id: str) -> tuple[Path, Record]:
+        self._ledger.require()
+        known = {path: record for queue in _QUEUES for path, record in records_in(self._folder / queue).items()}
+        for path, record in known.items():
+            if path.stem == external_id and _QUEUES[path.parent.name] == "quarantine":
+                return path, record
+            if path.stem == external_id:
+                raise UsageError(f"{external_id} has been {path.parent.name} already.")
+        waiting = [path.stem for path in known if _QUEUES[path.parent.name] == "quarantine"]
+        raise UsageError(f'There is no item "{external_id}". {suggestion(external_id, waiting, "Waiting")}')
+
+    def _move(self, path: Path, item: Record, status: str) -> None:
+        write_record(self._folder / status / path.name, item | {"status": status, f"{status}_at": timestamp()})
+        path.unlink()

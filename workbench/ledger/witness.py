@@ -1,0 +1,88 @@
+"""What Workbench remembers of a store, outside it: who may sign, the last signed head, and its failed checks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from os import fsencode
+from pathlib import Path
+
+import msgspec
+
+from workbench.errors import UsageError, WorkbenchError
+from workbench.ledger.canonical import Record, new_id, records_in, timestamp, write_durably, write_record
+from workbench.ledger.problems import Problem
+from workbench.ledger.store import Store, locking
+
+
+class Pins(msgspec.Struct):
+    path: str
+    format: int = 1
+    signers: list[str] = []  # None until the store has passed a check, or has been signed here.
+    event_count: int = 0
+    last_event_hash: str | None = None
+
+
+class Witness:
+    def __init__(self, home: Path, store: Store) -> None:
+        self._store = store
+        self.folder = home / "trust" / sha256(fsencode(store.folder)).hexdigest()[:32]
+        self._file = self.folder / "pins.json"
+
+    def pins(self) -> Pins:
+        try:
+            return msgspec.json.decode(self._file.read_bytes(), type=Pins)
+        except FileNotFoundError:
+            return Pins(str(self._store.folder))
+        except ValueError as error:
+            raise WorkbenchError(f"{self._file} is damaged ({error}). Delete it to judge that ledger anew.") from None
+
+    @contextmanager
+    def changing(self) -> Iterator[Pins]:
+        with locking(self.folder / "lock"):
+            yield (pins := self.pins())
+            write_durably(self._file, msgspec.json.encode(pins))
+
+    def remember(self, signers: set[str], event_count: int = 0, last_event_hash: str | None = None) -> None:
+        """The head only moves forward."""
+        known = self.pins()
+        if event_count > known.event_count or not signers <= set(known.signers):
+            with self.changing() as pins:
+                pins.signers = sorted({*pins.signers, *signers})
+                if event_count > pins.event_count:
+                    pins.event_count, pins.last_event_hash = event_count, last_event_hash
+
+    def incidents(self) -> list[Record]:
+        """Ours and the store's own, the newest first."""
+        folders = {"workbench": self.folder, "store": self._store.folder}
+        found = [
+            record | {"recorded_by": name}
+            for name, folder in folders.items()
+            for record in records_in(folder / "incidents").values()
+        ]
+        return sorted(found, key=lambda record: str(record.get("updated_at")), reverse=True)
+
+    def report(self, failures: list[Problem]) -> str:
+        """The same failures belong to one incident, for as long as that is open. Returns its id."""
+        listed, now = msgspec.to_builtins(failures), timestamp()
+        with locking(self.folder / "lock"):
+            same = (
+                one
+                for one in records_in(self.folder / "incidents").values()
+                if one.get("status") == "OPEN" and one.get("metadata") == {"failures": listed}
+            )
+            record = next(same, None) or {
+                "schema": "total-recall-incident-v1", "incident_id": new_id("incident"), "status": "OPEN",
+                "title": "The ledger failed its check", "severity": "FAIL_CLOSED", "summary": str(failures[0]),
+                "created_at": now, "metadata": {"failures": listed},
+            }  # fmt: skip
+            write_record(self.folder / f"incidents/{record['incident_id']}.json", record | {"updated_at": now})
+        return str(record["incident_id"])
+
+    def resolve(self, incident_id: str) -> None:
+        with locking(self.folder / "lock"):
+            for folder in (self.folder, self._store.folder):
+                for path, record in records_in(folder / "incidents").items():
+                    if record.get("incident_id") == incident_id:
+                        write_record(path, record | {"status": "RESOLVED", "updated_at": timestamp()})
+                        return
+        raise UsageError(f'There is no incident "{incident_id}". `workbench ledger incidents list` shows them.')
