@@ -27,7 +27,7 @@ TARGETS = {
 }
 SEARCHES = ["the", "exception handler", "wombat"]  # In nearly every event, in some, and in none.
 
-_BARE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
+_BARE = "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'): json.loads(line)"
 
 
 def make_ledger(home: Path, count: int) -> Path:
@@ -71,7 +71,7 @@ def main() -> int:
     memory = {name: commands[name].peak_megabytes() for name in ("verify", "large")}
     if options.total_recall:
         copy = shutil.copytree(store, home / "copy")
-        for action in ("verify", "search exception", "knowledge freshness", "ingest --text Hello", "checkpoint"):
+        for action in ("verify", "search exception", "ingest --text Hello", "checkpoint"):
             theirs = Command([options.total_recall, "--home", str(copy), *action.split()], home)
             race(action, {"workbench": ours(store, *action.split()), "total-recall": theirs}, 1)
     ours(empty, "ingest", "--text", "This makes its keys.").output()

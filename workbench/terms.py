@@ -12,6 +12,7 @@ UNSPACED = f"[{_UNSPACED}]"
 COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 _ACCENTS = "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f\u0670]"
+_ACCENTED = re.compile("[\xc0-\u04ff\u1e00-\u1fff]")
 _TERM = r'["“”]([^"“”]+)["“”](\*?)|(\S+)'
 _PIECE = rf"{UNSPACED}|[^\W_{_UNSPACED}]+"
 
@@ -80,7 +81,7 @@ def unaccented(text: str) -> str:
     """In lower case too. It is as long as the text, so that a place in one is a place in the other."""
     if "\x1b" in text:
         text = re.sub(COLOUR, lambda code: " " * len(code[0]), text)
-    return (text if text.isascii() else re.sub(r"[^\0-\x7f]", lambda one: _fold(one[0]), text)).lower()
+    return (text if text.isascii() else _ACCENTED.sub(lambda one: _fold(one[0]), text)).lower()
 
 
 @cache

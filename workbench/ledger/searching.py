@@ -1,7 +1,7 @@
 """Rank events by the words of a search. There is no index to trust: each search reads the checked chain."""
 
 import re
-from heapq import heappush, heappushpop
+from heapq import heappush, heapreplace
 
 from workbench import terms
 from workbench.ledger.canonical import Record
@@ -21,22 +21,33 @@ class Ranking:
 
     def __init__(self, text: str, limit: int, session_id: str | None, scopes: list[str]) -> None:
         self._terms = terms.parse(text)
-        self._finders = [re.compile(terms.pattern_of(term)).findall for term in self._terms]
+        # Counting a term's longest piece is much quicker than finding each whole match, and ranks as well.
+        pieces = [terms.unaccented(max(term.pieces or [term.text], key=len)) for term in self._terms]
+        self._finders = [
+            (piece, re.compile(terms.pattern_of(term)).search) for piece, term in zip(pieces, self._terms, strict=True)
+        ]
         self._limit, self._session_id, self._scopes = limit, session_id, scopes
         self._best: list[tuple[float, int, Record]] = []
         self.total = 0
 
     def visit(self, number: int, _line: int, event: Record, _encode: object) -> None:
-        text, score = terms.unaccented(str(event.get("text") or "")), 0.0
-        for find in self._finders:
-            if not (found := find(text)):
-                return
-            score += weight(len(found), len(text))
+        stored, score = str(event.get("text") or ""), 0.0
+        text = stored.lower()
+        for piece, find in self._finders:
+            if not ((count := text.count(piece)) and find(text)):
+                # Only an accent or a colour's code could still be hiding it.
+                if (stored.isascii() and "\x1b" not in stored) or not find(text := terms.unaccented(stored)):
+                    return
+                count = text.count(piece)
+            score += weight(count, len(text))
         if self._session_id and self._session_id != (event.get("session_id") or "default"):
             return
         if not self._scopes or (event.get("scope") or "private") in self._scopes:
             self.total += 1
-            (heappush if len(self._best) < self._limit else heappushpop)(self._best, (score, number, event))
+            if self.total <= self._limit:
+                heappush(self._best, (score, number, event))
+            elif score >= self._best[0][0]:
+                heapreplace(self._best, (score, number, event))
 
     def best(self) -> list[Event]:
         return [Event.of(number, event) for _, number, event in sorted(self._best, reverse=True)]

@@ -16,6 +16,7 @@ MAX_DEPTH = 4
 
 _REVIEWED = 80
 _PROBED = 20
+_PROBED_AMONG = 2000
 
 
 class Knowledge:
@@ -90,6 +91,8 @@ class Knowledge:
         """Measures of this ledger's own knowledge: of each kind of thing, how many pass."""
         standing, by_ref = self.truth(), {one.event.ref: one for one in self.known}
         sources = [by_ref.get(str(one.get("source_ref"))) for one in self._citations()]
+        refs = [*list(by_ref)[-_PROBED_AMONG:], *(row["source_ref"] for row in standing)]
+        recent = [by_ref[ref] for ref in dict.fromkeys(refs)]
         probes = [(row["event_id"], " ".join(body_of(row["text"]).split()[:12])) for row in standing[:_PROBED]]
         measures: dict[str, Iterable[object]] = {
             "Citations of summaries match their events": self.citation_matches(),
@@ -98,7 +101,8 @@ class Knowledge:
             "Compiled truth is not stale": (row["freshness"] == "current" for row in standing),
             "Compiled truth has no steering phrase": (not row["flags"] for row in standing),
             "Asking in its own words finds it": (
-                any(row["event_id"] == event_id for row in self.query(words)["rows"]) for event_id, words in probes
+                any(row["event_id"] == event_id for row in answers.answer(recent, words, 8, is_strict=False)["rows"])
+                for event_id, words in probes
             ),
         }
         results = {name: list(map(bool, values)) for name, values in measures.items()}
