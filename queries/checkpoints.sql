@@ -13,6 +13,6 @@
 -- has_receipt: Whether a device has countersigned it.
 -- problem: The code of a failure that names it.
 select
-    store, checkpoint_id, created_at, session_id, label, event_count, last_event_hash, state_hash, algorithm, key_id, has_receipt,
-    problem
+    store, checkpoint_id, created_at, session_id, staging.mask(label) as label, event_count, last_event_hash, state_hash, algorithm,
+    key_id, has_receipt, problem
 from stored.checkpoints

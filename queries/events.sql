@@ -21,7 +21,7 @@ select
     number,
     line,
     kind,
-    session_id,
+    staging.mask(session_id) as session_id,
     scope,
     case when is_sound then staging.mask(source) end as source,
     case when is_sound then staging.mask(text) end as text,

@@ -251,11 +251,35 @@ def test_a_store_that_was_replaced_whole_fails_until_its_signer_is_trusted(tmp_p
     shutil.copytree(other.store.folder, ledger.store.folder)
     key_id = json.loads(next(other.store.anchors.glob("*.json")).read_text())["key_id"]
 
-    assert codes(ledger.verify()) == ["rolled_back", "unknown_signer"]
+    assert set(codes(ledger.verify())) == {"rolled_back", "checkpoint_missing", "unknown_signer"}
     assert codes(ledger.reset()) == ["unknown_signer"]
     assert run("ledger", "trust", "0" * 16, "--store", tmp_path / "store").status == 2
-    assert codes(ledger.trust(key_id)) == ["rolled_back"]
+    assert "unknown_signer" not in codes(ledger.trust(key_id))
     assert ledger.reset().ok
+
+
+@pytest.mark.parametrize("damage", ["file", "end", "checkpoint"])
+def test_what_was_signed_cannot_go_quietly(damage, tmp_path, run):
+    signed(tmp_path / "store", "One")
+    store = signed(tmp_path / "store", "Two").store
+    if damage == "file":
+        store.events.unlink()
+    elif damage == "end":
+        store.events.write_bytes(store.events.read_bytes()[:-20])
+    else:
+        first, second = store.receipts.read_text().splitlines()
+        store.receipts.write_text(second)
+        for folder in (store.checkpoints, store.anchors):
+            (folder / f"{json.loads(first)['checkpoint_id']}.json").unlink()
+    expected = "checkpoint_missing" if damage == "checkpoint" else "signed_events_missing"
+    assert expected in codes(Ledger(store.folder).verify())
+    assert run("ledger", "ingest", "--text", "x", "--store", store.folder).status == (damage != "checkpoint")
+
+
+def test_repair_takes_a_byte_order_mark_and_a_torn_line_before_blank_ones(tmp_path):
+    ledger = signed(tmp_path / "store", "One")
+    ledger.store.events.write_bytes(b"\xef\xbb\xbf" + ledger.store.events.read_bytes() + b'{"event_id":"e\n\n')
+    assert (len(ledger.repair().changes), ledger.verify().ok) == (2, True)
 
 
 def test_nothing_is_signed_with_a_key_that_was_slipped_in(tmp_path):

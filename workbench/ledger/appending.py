@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, BinaryIO, NamedTuple
@@ -71,6 +72,8 @@ def append(store: Store, entries: Iterable[Entry], warn: Callable[[str], None], 
     """All of them or, after an error, none. They are on disk when this returns."""
     with store.locked():
         if not store.exists():
+            if store.is_signed():
+                raise WorkbenchError(f"{store.events} is gone, though it was signed. Restore it from a backup.")
             for folder in private_file(store.events).parents[:3]:
                 sync_folder(folder)
         origin = {"device_id": Keys(store).device_id(), "host": platform.node()}
@@ -106,6 +109,10 @@ def _head_of(store: Store, file: BinaryIO, warn: Callable[[str], None]) -> str |
     except (ValueError, RecursionError) as error:
         if has_break or getattr(error, "msg", "") == "Extra data":
             raise WorkbenchError(f"The last line of {store.events} is not one event. Try {REPAIR}.") from None
+        if (cut := re.search(rb'"hash":"(\w{64})"', line)) and store.is_signed(cut[1].decode()):
+            raise WorkbenchError(
+                f"The last line of {store.events} was signed, and has been cut. Restore it from a backup."
+            ) from None
         write_durably(aside := store.events.with_name(f"{new_id('torn')}.txt"), line)
         file.truncate(start)
         warn(f"The last line of the ledger had been cut short. It is set aside in {aside}.")

@@ -100,7 +100,11 @@ class Chain:
             if self._is_cut:
                 cause = f"a write was cut short. The events before it are intact, and {REPAIR} sets it aside."
                 return Problem("torn_line", cause, number)
-            return Problem("unreadable_line", f"it is not JSON in UTF-8 ({getattr(error, 'msg', error)}).", number)
+            return Problem(
+                "unreadable_line",
+                f"it is not JSON in UTF-8. If it is the first line or the last, try {REPAIR}.",
+                number,
+            )
         return Problem(
             "hash_mismatch", "this event does not match its hash. It was changed, or written wrongly.", number
         )

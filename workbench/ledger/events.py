@@ -1,5 +1,6 @@
 """An event that has been read from a checked chain."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec import Struct
 from workbench.ledger.canonical import Record, moment_of
 
 _EFFECTIVE = ("occurred_at", "effective_at", "valid_from", "meeting_at", "sent_at", "created_at")
+_ODD = re.compile(r"[^\w.:+-]")
 _UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -28,9 +30,10 @@ class Event(Struct, gc=False):
     def of(cls, number: int, record: Record) -> "Event":
         get = record.get
         return cls(
-            number, str(get("event_id") or record["hash"]), str(get("timestamp") or ""), str(get("kind") or "note"),
-            str(get("session_id") or "default"), str(get("scope") or "private"), str(get("source") or ""),
-            str(get("text") or ""), metadata if isinstance(metadata := get("metadata"), dict) else {}, record["hash"],
+            number, _word(get("event_id") or record["hash"]), _word(get("timestamp") or ""),
+            _word(get("kind") or "note"), str(get("session_id") or "default"), str(get("scope") or "private"),
+            str(get("source") or ""), str(get("text") or ""),
+            metadata if isinstance(metadata := get("metadata"), dict) else {}, record["hash"],
         )  # fmt: skip
 
     @property
@@ -48,3 +51,8 @@ class Event(Struct, gc=False):
             if name in self.metadata and (at := moment_of(self.metadata[name])):
                 return at
         return self.recorded_at
+
+
+def _word(value: object) -> str:
+    """These are printed beside an event's marks, so nothing in one may pass for another line or mark."""
+    return _ODD.sub("_", str(value))

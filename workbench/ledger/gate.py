@@ -23,26 +23,30 @@ def checks_of(ledger: "Ledger", *, is_gate: bool) -> list[Record]:
 
     receipts = sum(one.has_receipt for one in verdict.checkpoints)
     checks = [
-        of_failures("hash_chain", f"{verdict.event_count:,} events follow one another.", "ledger"),
+        of_failures("hash_chain", f"Events that follow one another: {verdict.event_count:,}.", "ledger"),
         of_failures(
-            "checkpoints", f"{len(verdict.checkpoints):,} have a trusted signature.", "checkpoints", "anchors/c"
+            "checkpoints", f"With a trusted signature: {len(verdict.checkpoints):,}.", "checkpoints", "anchors/c"
         ),
-        of_failures("receipts", f"{receipts:,} agree with their checkpoints.", "anchors/receipts"),
+        of_failures("receipts", f"Agreeing with their checkpoints: {receipts:,}.", "anchors/receipts"),
     ]
     if not verdict.ok:
         return [*checks, check("verdict", False, "Nothing is served until the ledger passes.")]
     tail, index = verdict.event_count - verdict.signed_events, store_index.status(ledger.store, events)
     incidents = sum(one.get("status") == "OPEN" for one in ledger.witness.incidents())
     checks += [
-        check("all_signed", not tail, f"{tail:,} events come after the last checkpoint.", is_required=is_gate),
+        check("all_signed", not tail, f"Events after the last checkpoint: {tail:,}.", is_required=is_gate),
         check("index", index["status"] != "wrong", index["detail"], is_required=is_gate),
-        check("incidents", not incidents, f"{incidents:,} are open.", is_required=False),
+        check("incidents", not incidents, f"Open: {incidents:,}.", is_required=False),
     ]
     if is_gate:
         repeated = len(events) - len({event.event_id for event in events})
+        has_receipt = verdict.checkpoints[-1].has_receipt
         cited = Knowledge(events).citation_matches()
         checks += [
-            check("event_ids", not repeated, f"{repeated:,} are repeated, and so cannot be cited."),
-            check("citations", all(cited), f"{sum(cited):,} of {len(cited):,} in summaries match their events."),
+            check(
+                "last_receipt", has_receipt, f"The last checkpoint has {'one' if has_receipt else 'none. Sign again'}."
+            ),
+            check("event_ids", not repeated, f"Repeated: {repeated:,}."),
+            check("citations", all(cited), f"In summaries, matching their events: {sum(cited):,} of {len(cited):,}."),
         ]
     return checks

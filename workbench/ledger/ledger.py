@@ -37,13 +37,14 @@ class Ledger:
         home = home or workbench_home()
         self.store = Store(Path(path) if path else home / OWN_LEDGER)
         self.witness = Witness(home, self.store)
-        self._warn = warn or (lambda said: print(said, file=sys.stderr))
+        self.warn = warn or (lambda said: print(said, file=sys.stderr))
 
     def __repr__(self) -> str:
         return f"<Ledger in {self.store.folder}>"
 
     def require(self) -> None:
-        if not self.store.exists():
+        """One that was signed is still there to be checked when its events are gone."""
+        if not (self.store.exists() or self.store.is_signed() or self.witness.pins().event_count):
             raise UsageError(f"There is no ledger in {self.store.folder}. `workbench ledger ingest` starts one.")
 
     def ingest(self, text: str, kind: str = "note", **fields: Any) -> str:
@@ -51,7 +52,7 @@ class Ledger:
         return self.append([Entry(text, kind, **fields)]).event_ids[0]
 
     def append(self, entries: Iterable[Entry], *, at: datetime | None = None) -> Appended:
-        return append(self.store, entries, self._warn, at)
+        return append(self.store, entries, self.warn, at)
 
     def ingest_documents(
         self, paths: Sequence[Path], *, session_id: str = "documents", scope: str = "private"
@@ -101,7 +102,7 @@ class Ledger:
             self.witness.remember({signer})
             state = self._state(verdict)
             made = write_checkpoint(self.store, state, verdict.last_event_hash, session_id, label, at)
-            self.witness.remember(set(), verdict.event_count, verdict.last_event_hash)
+            self.witness.remember(set(), [made])
         return made
 
     def trust(self, key_id: str) -> Verdict:
@@ -123,7 +124,7 @@ class Ledger:
         if not (verdict := verify(self.store, self.witness, checks_head=False)).is_sound:
             return verdict
         with self.witness.changing() as pins:
-            pins.event_count, pins.last_event_hash = 0, None
+            pins.event_count, pins.last_event_hash, pins.checkpoints = 0, None, []
         return self.verify()
 
     def repair(self, *, dry_run: bool = False) -> "Repairs":
@@ -156,7 +157,7 @@ class Ledger:
 
         self.require()
         ranking = Ranking(text, limit, session_id, list(map(parse_scope, scopes or [])))
-        verdict = self._sound(verify(self.store, self.witness, ranking.visit, checks_state=False))
+        verdict = self._sound(verify(self.store, self.witness, ranking.visit, is_quick=True))
         rows = [cited(event, None) for event in _marked(ranking.best(), verdict)]
         return {"total": ranking.total, "rows": [row | {"snippet": ranking.snippet(row["text"])} for row in rows]}
 

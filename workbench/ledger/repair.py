@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -39,11 +40,16 @@ def repair(store: Store, *, dry_run: bool) -> Repairs:
 
 def _mended(store: Store, changes: list[str], torn: list[bytes]) -> Iterator[bytes]:
     """A line that cannot be read stays where it is, unless it is the last."""
-    size = store.events.stat().st_size
     with store.events.open("rb") as file:
+        last = max((number for number, line in enumerate(file, 1) if line.strip()), default=0)
+        file.seek(0)
+        if file.read(len(BOM_UTF8)) == BOM_UTF8:
+            changes.append("Line 1: removed an editor's byte order mark.")
+        else:
+            file.seek(0)
         for number, line in enumerate(file, 1):
             events, rest = _split(line)
-            if not line.strip() or (rest and file.tell() < size):
+            if not line.strip() or (rest and number < last):
                 yield line
                 continue
             if rest:

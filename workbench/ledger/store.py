@@ -26,6 +26,10 @@ class Store:
     def exists(self) -> bool:
         return self.events.is_file()
 
+    def is_signed(self, event_hash: str = "") -> bool:
+        """Whether it has any checkpoint, or one that ends at that event."""
+        return any(event_hash.encode() in path.read_bytes() for path in self.checkpoints.glob("[!.]*.json"))
+
     @contextmanager
     def locked(self, *, to_write: bool = True) -> Iterator[None]:
         """Total Recall takes the same lock. A reader creates no file, and a writer may take it again."""

@@ -59,7 +59,11 @@ class Vault:
         for name in dict.fromkeys(names) or (name for name in found if _is_edited(folder, name, manifest)):
             digest = sha256(content := found[name].read_bytes()).hexdigest()
             proposal_id = f"obsimp_{sha256(f'{name}:{digest}'.encode(errors='replace')).hexdigest()[:12]}"
-            front, text = _split(text_of(content, found[name]))
+            try:
+                front, text = _split(text_of(content, found[name]))
+            except UsageError as error:
+                self._ledger.warn(f"Passed over: {error}")
+                continue
             if text and proposal_id not in done:
                 metadata = {"schema": _REVIEW, "vault": str(folder), "note": name, "frontmatter": front}
                 proposals.append({"proposal_id": proposal_id, "note": name, "sha256": digest, "text": text})

@@ -39,8 +39,8 @@ def pages_of(knowledge: Knowledge, limit: int) -> dict[str, str]:
         pages[path] = _page("source", row["subject"], body, cited | {"event_hash": event.hash, "freshness": one.state})
         lists = {f"Timeline/{row['effective_at'][:10]}": row["effective_at"][:10]}
         lists |= {entities[entity]: entity.name for entity in about}
-        if document := event.metadata.get("document_path"):
-            lists[f"Documents/{_name(str(document), str(document))}"] = str(document)
+        if document := shown(str(event.metadata.get("document_path") or "")):
+            lists[f"Documents/{_name(document, document)}"] = document
         if one.category in truth.SECTIONS and one.state != "superseded":
             lists[f"Compiled Truth/{truth.SECTIONS[one.category]}"] = truth.SECTIONS[one.category]
         labels |= lists

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from io import BytesIO
 from typing import BinaryIO
 
 from msgspec import Struct
@@ -44,25 +45,28 @@ class Verdict(Struct):
 
 
 def verify(
-    store: Store, witness: Witness, visit: Visit | None = None, *, checks_state: bool = True, checks_head: bool = True
+    store: Store, witness: Witness, visit: Visit | None = None, *, is_quick: bool = False, checks_head: bool = True
 ) -> Verdict:
     """Nothing that `visit` is shown may be used unless the verdict is sound.
 
     The chain commits to all content, so the state's hash shows only a signer's own mistake. It is taken for the
-    newest checkpoint alone, as each would need a pass of its own.
+    newest checkpoint alone, as each would need a pass of its own. `is_quick` leaves it out
+    if that one has passed before.
     """
     with ExitStack() as stack:
         # Writers only add, or else replace the file, so they need not wait for the pass.
         with store.locked(to_write=False):
             pins, signatures = witness.pins(), Signatures(store)
-            file = stack.enter_context(store.events.open("rb"))
-            size = os.fstat(file.fileno()).st_size
+            file = stack.enter_context(store.events.open("rb")) if store.events.exists() else BytesIO()
+            size = file.seek(0, os.SEEK_END)
+            file.seek(0)
         signed = [one for one in signatures.checkpoints if one.signer]
         newest = signed[-1] if signed else Checkpoint("", event_count=0)
         claims = signatures.claims + [Claim(pins.event_count, pins.last_event_hash, "rolled_back", "")] * checks_head
         state = State(newest.event_count or 0, newest.last_event_hash)
         chain, count, last_hash = Chain(file, size), 0, None
         seen: dict[int, tuple[int | None, str | None]] = {claim.number: (None, None) for claim in claims}
+        checks_state = not (is_quick and newest.checkpoint_id in pins.checkpoints)
         stated = state.count if checks_state else 0
         for count, (line, event, encode) in enumerate(chain, 1):
             last_hash = event["hash"]
@@ -73,7 +77,8 @@ def verify(
             if visit:
                 visit(count, line, event, encode)
         failures = [*filter(None, [chain.failure]), *signatures.failures]
-        judged = (claim for claim in claims if claim.number <= count or not chain.failure)
+        is_whole = not chain.failure or chain.failure.code == "torn_line"  # Then all that is left has been read.
+        judged = (claim for claim in claims if claim.number <= count or is_whole)
         failures += filter(None, (_refutation(claim, count, *seen[claim.number]) for claim in judged))
         failures += _signing_faults(signatures, pins, state.count, checks_head=checks_head)
         variant = None
@@ -89,7 +94,7 @@ def verify(
         signatures.checkpoints, variant,
     )  # fmt: skip
     if verdict.ok:
-        witness.remember(set() if pins.signers else signatures.own_keys, state.count, newest.last_event_hash)
+        witness.remember(set() if pins.signers else signatures.own_keys, signed)
     elif not verdict.is_new:
         verdict.incident_id = witness.report(failures)
     return verdict
@@ -98,7 +103,7 @@ def verify(
 def _refutation(claim: Claim, count: int, line: int | None, found: str | None) -> Problem | None:
     if claim.number <= count and found == claim.event_hash:
         return None
-    what = f"has only {count:,} events" if claim.number > count else f"has other events up to line {line}"
+    what = f"has only {count:,}" if claim.number > count else f"has other events up to line {line}"
     if claim.code == "rolled_back":
         return Problem(
             claim.code, f"{claim.number:,} signed events were seen here before, but it {what}. {_RESET}", line
@@ -120,6 +125,9 @@ def _signing_faults(signatures: Signatures, pins: Pins, signed_count: int, *, ch
     elif checks_head and signed_count < pins.event_count and not signatures.failures:
         cause = f"{pins.event_count:,} events were signed before, and now only {signed_count:,} are. {_RESET}"
         yield Problem("rolled_back", cause, file="checkpoints")
+    elif checks_head and not signatures.failures:
+        for name in sorted(set(pins.checkpoints) - {one.checkpoint_id for one in signatures.checkpoints}):
+            yield Problem("checkpoint_missing", f"it was seen here before. {_RESET}", file=f"checkpoints/{name}.json")
     trusted = set(pins.signers) or signatures.own_keys
     for signer, file in {one.signer: one.file for one in signatures.checkpoints}.items():
         if signer and signer not in trusted:

@@ -13,6 +13,7 @@ import msgspec
 from workbench.errors import UsageError, suggestion
 from workbench.ledger.appending import Entry
 from workbench.ledger.canonical import Record, new_id, timestamp
+from workbench.masking import masked
 
 SOURCE_TYPES = ("agent_transcript", "calendar", "crm", "email", "github", "meeting", "slack", "ticket")
 MAX_DOCUMENT_BYTES = 2_000_000
@@ -73,7 +74,8 @@ def document_entries(path: Path, name: str, session_id: str, scope: str) -> list
         raise UsageError(f"{name} is no kind of text file that is read.")
     if path.stat().st_size > MAX_DOCUMENT_BYTES:
         raise UsageError(f"{name} has over {MAX_DOCUMENT_BYTES:,} bytes.")
-    if not (chunks := chunks_of(text_of(content := path.read_bytes(), name))):
+    # Nobody has read all that a folder holds, and an event can never be removed.
+    if not (chunks := chunks_of(masked(text_of(content := path.read_bytes(), name)))):
         raise UsageError(f"{name} is empty.")
     metadata = {
         "schema": "total-recall-document-ingest-v1", "document_ingest_id": new_id("docingest"), "document_path": name,

@@ -1,6 +1,6 @@
 """What Workbench remembers of a store, outside it: who may sign, the last signed head, and its failed checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
 from os import fsencode
@@ -10,6 +10,7 @@ import msgspec
 
 from workbench.errors import UsageError, WorkbenchError
 from workbench.ledger.canonical import Record, new_id, records_in, timestamp, write_durably, write_record
+from workbench.ledger.checkpoints import Checkpoint
 from workbench.ledger.problems import Problem
 from workbench.ledger.store import Store, locking
 
@@ -20,6 +21,7 @@ class Pins(msgspec.Struct):
     signers: list[str] = []  # None until the store has passed a check, or has been signed here.
     event_count: int = 0
     last_event_hash: str | None = None
+    checkpoints: list[str] = []  # Those that the store had when it last passed.
 
 
 class Witness:
@@ -42,14 +44,14 @@ class Witness:
             yield (pins := self.pins())
             write_durably(self._file, msgspec.json.encode(pins))
 
-    def remember(self, signers: set[str], event_count: int = 0, last_event_hash: str | None = None) -> None:
-        """The head only moves forward."""
-        known = self.pins()
-        if event_count > known.event_count or not signers <= set(known.signers):
+    def remember(self, signers: set[str], checkpoints: Sequence[Checkpoint] = ()) -> None:
+        """The last of the checkpoints is the head, which only moves forward."""
+        known, names = self.pins(), {one.checkpoint_id for one in checkpoints}
+        if not (signers <= set(known.signers) and names <= set(known.checkpoints)):
             with self.changing() as pins:
-                pins.signers = sorted({*pins.signers, *signers})
-                if event_count > pins.event_count:
-                    pins.event_count, pins.last_event_hash = event_count, last_event_hash
+                pins.signers, pins.checkpoints = sorted({*pins.signers, *signers}), sorted({*pins.checkpoints, *names})
+                if checkpoints and (count := checkpoints[-1].event_count or 0) > pins.event_count:
+                    pins.event_count, pins.last_event_hash = count, checkpoints[-1].last_event_hash
 
     def incidents(self) -> list[Record]:
         """Ours and the store's own, the newest first."""

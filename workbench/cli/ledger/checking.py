@@ -27,7 +27,10 @@ def trust(options: Namespace) -> int:
     if options.key == "verify":
         return _checks(options, is_gate=True)
     ledger = open_ledger(options)
-    return _tell(options, ledger.reset() if options.reset else ledger.trust(options.key))
+    verdict = ledger.reset() if options.reset else ledger.trust(options.key)
+    if verdict.is_new:
+        return report(options, {}, ["Accepted. Nothing in this ledger is signed yet."])
+    return _tell(options, verdict)
 
 
 def health(options: Namespace) -> int:
@@ -81,7 +84,7 @@ def _checks(options: Namespace, *, is_gate: bool) -> int:
     rows = checks_of(open_ledger(options), is_gate=is_gate)
     is_ok = all(row["ok"] for row in rows if row["is_required"])
     lines = [
-        f"{'ok' if row['ok'] else 'FAIL' if row['is_required'] else 'note':4}  {row['name']:11}  {row['summary']}"
+        f"{'ok' if row['ok'] else 'FAIL' if row['is_required'] else 'note':4}  {row['name']:12}  {row['summary']}"
         for row in rows
     ]
     status = "PASS" if is_ok else "FAIL_CLOSED"

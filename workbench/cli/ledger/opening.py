@@ -17,6 +17,7 @@ def open_ledger(options: Namespace) -> Ledger:
     if options.demo:
         import workbench
 
+        warn("The demo's ledger is made anew each time, so no change to it lasts.")
         return workbench.open(demo=True, sync=False).ledger()
     if options.store and not options.store[0]:
         raise UsageError("--store is empty.")

@@ -21,7 +21,8 @@ _RANK = {"current": 1, "stale": 0.8, "superseded": 0.5}
 
 
 def answer(known: list[Judged], question: str, limit: int, *, is_strict: bool) -> Record:
-    """A hit has at least a third of the question, with rare words counting for more.
+    """A hit has at least a third of the question, with rare words counting for more. Among equals, a decision
+    or the like comes first, and the newer of those.
 
     A strict answer rests only on signed, current events that have nearly all of it.
     """
@@ -40,14 +41,24 @@ def answer(known: list[Judged], question: str, limit: int, *, is_strict: bool) -
         share = sum(rarity for rarity, count in zip(rarities, counts, strict=True) if count) / sum(rarities)
         score = sum(rarity * weight(count, len(one.event.text)) for rarity, count in zip(rarities, counts, strict=True))
         if (share >= 0.75 and one.event.is_signed and one.state == "current") if is_strict else share >= 0.33:
-            hits.append((share * score * _RANK[one.state], one.event.number, share, one))
+            hits.append(
+                (
+                    round(share * _RANK[one.state], 1),
+                    one.category != "memory" and one.at.timestamp(),
+                    score,
+                    one.event.number,
+                    share,
+                    one,
+                )
+            )
     best = sorted(hits, reverse=True)[:limit]
-    rows: list[Record] = [one.row() | {"coverage": round(share, 2)} for _, _, share, one in best]
+    rows: list[Record] = [one.row() | {"coverage": round(share, 2)} for *_, share, one in best]
     if not rows:
         said = f"No {'signed and current ' * is_strict}event answers that."
         return {"status": "REFUSED" if is_strict else "NONE", "answer": said, "confidence": "low", "rows": []}
     top = rows[0]
-    doubts = (top["coverage"] < 0.75) + (not top["is_signed"]) + (top["freshness"] != "current")
+    is_contested = len(best) > 1 and best[1][0] == best[0][0]
+    doubts = (is_contested or top["coverage"] < 0.75) + (not top["is_signed"]) + (top["freshness"] != "current")
     said = f"{one_line(body_of(top['text']), 360)} [{top['source_ref']}, {mark_of(top)}, {top['freshness']}]"
     return {"status": "PASS", "answer": said, "confidence": ("high", "medium", "low")[min(doubts, 2)], "rows": rows}
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -34,7 +35,15 @@ _VAGUE = frozenset({
     "it", "must", "never", "note", "now", "our", "please", "reminder", "should", "that", "the", "there", "these",
     "they", "this", "those", "to", "update", "user", "we", "what", "where", "which", "who", "will", "you",
 })  # fmt: skip
-_TALK = ("turn", "session_end", "pre_compress", "document", "loop")
+_TALK = ("turn", "session_end", "pre_compress", "loop")
+_SHORT_CLAUSE = 3
+_MOST_RIVALS = 50
+
+
+class _Claim(NamedTuple):
+    subject: str
+    is_named: bool  # Its writer has named the subject. Else that is a guess from its first sentence.
+    clause: tuple[str, ...] = ()  # The words from the verb on.
 
 
 class Judged(Struct, gc=False):
@@ -62,8 +71,8 @@ def judge(events: Iterable[Event], now: datetime) -> list[Judged]:
     by_id, groups = {one.event.event_id: one for one in known}, defaultdict(list)
     for one in known:
         _age(one, now)
-        groups[_group_of(one)].append(one)
-    groups.pop(None, None)
+        if claim := _claim_of(one.event):
+            groups[claim.subject].append((one, claim))
     for group in groups.values():
         _supersede_within(group)
     for one in known:
@@ -77,10 +86,13 @@ def judge(events: Iterable[Event], now: datetime) -> list[Judged]:
 
 def category_of(event: Event) -> str:
     if given := event.metadata.get("freshness_category") or event.metadata.get("category"):
-        return safe(str(given).lower()).replace("_", "-")
+        return safe(shown(str(given)).lower()).replace("_", "-")
     text, kind = event.text.lower(), event.kind.lower()
-    for name, in_kind, signs, pattern in _CATEGORIES:
-        if in_kind in kind or (any(map(text.__contains__, signs)) and pattern.search(text)):
+    for name, in_kind, _, _ in _CATEGORIES:
+        if in_kind in kind:
+            return name
+    for name, _, signs, pattern in _CATEGORIES:
+        if any(map(text.__contains__, signs)) and pattern.search(text):
             return name
     return "memory"
 
@@ -97,46 +109,61 @@ def subject_of(event: Event, text: str) -> str:
 
 
 def is_about(event: Event, entity: str) -> bool:
-    wanted = " ".join(terms.unaccented(entity).split())
-    places = (event.text, event.session_id, _given_subject(event))
-    return any(wanted in " ".join(terms.unaccented(place).split()) for place in places)
+    places = terms.unaccented(f"{event.text}\n{event.session_id}\n{_given_subject(event)}")
+    return any(re.search(terms.pattern_of(terms.Term(name, False)), places) for name in (entity, f"{entity}s"))
 
 
 def _given_subject(event: Event) -> str:
     return next((str(event.metadata[key]).strip()[:160] for key in _SUBJECT_KEYS if event.metadata.get(key)), "")
 
 
-def _group_of(one: Judged) -> tuple[str, str] | None:
-    """What it shares with the events that could supersede it. A conversation or a document has no one subject."""
-    event = one.event
+def _claim_of(event: Event) -> _Claim | None:
+    """None where it has no one subject, as in a conversation."""
+    metadata = event.metadata
     if event.kind == "document":
-        return (path := event.metadata.get("document_path")) and ("", str(event.metadata.get("source_file") or path))
-    if event.kind in _TALK and not any(map(event.metadata.get, _SUBJECT_KEYS[:2])):
+        path = metadata.get("source_file") or metadata.get("document_path")
+        return _Claim(f"document {path}", True) if path else None
+    if given := metadata.get("freshness_subject") or metadata.get("subject"):
+        return _Claim(str(given).strip().casefold(), True)
+    sentence = "" if event.kind in _TALK else _LABEL.sub("", first_sentence(body_of(event.text))).casefold()
+    if not (opening := _BEFORE_VERB.match(sentence)):
         return None
-    subject = subject_of(event, event.text).casefold()
-    if one.category == "policy" and (opening := _BEFORE_VERB.match(subject)):
-        # Its subject is its whole statement, so it is known by such as `refunds are accepted`.
-        subject = " ".join([opening[0], *subject[opening.end() :].split()[:1]])
-    return None if _VAGUE.issuperset(re.findall(r"\w+", subject)) else (one.category, subject)
+    subject = re.sub(r"^(?:the|our) ", "", opening[1])
+    clause = re.findall(r"\w+", re.split(r"[,;(]|\. ", sentence[opening.end(1) :])[0])
+    return None if _VAGUE.issuperset(re.findall(r"\w+", subject)) else _Claim(subject, False, tuple(clause))
 
 
-def _supersede_within(group: list[Judged]) -> None:
-    newest = group[-1]
-    if newest.event.kind == "document":
-        for one in group:
-            if one.event.metadata.get("document_ingest_id") != newest.event.metadata.get("document_ingest_id"):
-                _supersede(one, newest, "newer_version_of_the_document")
-        return
-    has_one_answer, later = newest.category in MAX_DAYS and newest.category != "task", None
-    for one in reversed(group if len(group) > 1 else []):
-        if later:
-            _supersede(one, later, "newer_on_the_same_subject")
-        elif has_one_answer or CONFLICT.search(one.event.text.lower()):
-            later = one
+def _supersede_within(group: list[tuple[Judged, _Claim]]) -> None:
+    later: list[tuple[Judged, _Claim, bool]] = []
+    for one, claim in reversed(group if len(group) > 1 else []):
+        for newer, other, says_so in later[:_MOST_RIVALS]:
+            if one.event.kind == "document":
+                is_replaced = one.event.metadata.get("document_ingest_id") != newer.event.metadata.get(
+                    "document_ingest_id"
+                )
+            else:
+                has_one_answer = newer.category in MAX_DAYS and newer.category != "task"
+                is_rival = (
+                    claim.is_named or other.is_named or (one.category == newer.category and _is_parallel(claim, other))
+                )
+                is_replaced = says_so or (has_one_answer and is_rival)
+            if is_replaced:
+                _supersede(one, newer, "newer_version" if one.event.kind == "document" else "newer_on_the_same_subject")
+                break
+        else:
+            later.append((one, claim, bool(CONFLICT.search(one.event.text.lower()))))
+
+
+def _is_parallel(first: _Claim, second: _Claim) -> bool:
+    """`is Redis` and `is Memcached` answer one question, but `is backed up every night` answers another."""
+    a, b = first.clause, second.clause
+    return a[:1] == b[:1] and (max(len(a), len(b)) <= _SHORT_CLAUSE or a[:2] == b[:2] or a[2:4] == b[2:4] != ())
 
 
 def _age(one: Judged, now: datetime) -> None:
-    ends = [moment_of(one.event.metadata.get(name)) for name in ("expires_at", "valid_to") if one.event.metadata]
+    last = one.event.metadata.get("valid_to")
+    last = f"{last}T23:59:59" if isinstance(last, str) and len(last) == len("2026-03-01") else last
+    ends = [moment_of(end) for end in (one.event.metadata.get("expires_at"), last) if end]
     if any(end and end <= now for end in ends):
         one.state, one.reasons = "stale", ["expired"]
     elif (days := MAX_DAYS.get(one.category)) and now - one.at > timedelta(days):

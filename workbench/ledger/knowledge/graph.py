@@ -45,7 +45,7 @@ class Edge(NamedTuple):
 
     @property
     def source(self) -> Entity:
-        return Entity("session", self.event.session_id, 0.95)
+        return Entity("session", masked(self.event.session_id), 0.95)
 
     def row(self) -> Record:
         source, target = self.source.entity_id, self.target.entity_id
@@ -58,7 +58,9 @@ class Edge(NamedTuple):
 
 def edges_of(event: Event) -> Iterator[Edge]:
     text = masked(redacted(body_of(event.text)))
-    for path in dict.fromkeys([*_PATH.findall(str(event.metadata.get("document_path", ""))), *_PATH.findall(text)]):
+    for path in dict.fromkeys(
+        [*_PATH.findall(masked(str(event.metadata.get("document_path", "")))), *_PATH.findall(text)]
+    ):
         yield Edge(event, "references", Entity("file", path, 0.9))
     lowered = text.lower()
     words = [word for word in dict.fromkeys(_WORD.findall(lowered)) if word not in STOP_WORDS]

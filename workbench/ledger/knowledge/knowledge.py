@@ -9,7 +9,7 @@ from workbench.errors import UsageError, suggestion
 from workbench.ledger.canonical import Record, safe, timestamp
 from workbench.ledger.events import Event
 from workbench.ledger.knowledge import answers, graph, learning, truth
-from workbench.ledger.knowledge.freshness import MAX_DAYS, STATES, Judged, is_about, judge
+from workbench.ledger.knowledge.freshness import MAX_DAYS, STATES, Judged, category_of, is_about, judge
 from workbench.ledger.knowledge.reading import body_of, cited, evidence_hash
 
 MAX_DEPTH = 4
@@ -23,7 +23,7 @@ class Knowledge:
     """The events of a ledger that has passed its check, as things stood at one moment."""
 
     def __init__(self, events: list[Event], at: datetime | None = None) -> None:
-        self.events, self.at = events, at or datetime.now(UTC)
+        self.events, self.at, self._is_now = events, at or datetime.now(UTC), at is None
 
     @cached_property
     def known(self) -> list[Judged]:
@@ -32,7 +32,11 @@ class Knowledge:
     def query(self, question: str, *, mode: str = "normal", limit: int = 8) -> Record:
         if mode not in answers.MODES:
             raise UsageError(f'There is no mode "{mode}". {suggestion(mode, answers.MODES)}')
-        return answers.answer(self.known, question, limit, is_strict=mode == "strict")
+        coming = [event for event in self.events if self._is_now and event.effective_at > self.at]
+        planned = [
+            Judged(event, event.effective_at, category_of(event), reasons=["not_yet_in_effect"]) for event in coming
+        ]
+        return answers.answer(self.known + planned, question, limit, is_strict=mode == "strict")
 
     def freshness(
         self, *, category: str | None = None, entity: str | None = None, state: str | None = None, limit: int = 200

@@ -9,7 +9,7 @@ from workbench.masking import masked
 # Whole words: `folder` says nothing of what is old, nor `prefix` of a fix.
 DECISION = re.compile(r"\b(?:decisions?|decided|must|should|promise[sd]?|supersedes|owner-only|do not)\b")
 TASK = re.compile(r"\b(?:todo|next|implement|fix|blockers?|follow[ -]up|should)\b")
-CONFLICT = re.compile(r"\b(?:supersedes|contradicts|instead of|no longer|do not promise|old)\b")
+CONFLICT = re.compile(r"\b(?:supersedes|contradicts|instead of|no longer|do not promise|the old)\b")
 STOP_WORDS = frozenset({
     "about", "after", "again", "agent", "also", "and", "because", "before", "being", "between", "could", "from",
     "have", "into", "memory", "should", "that", "the", "their", "there", "this", "total", "recall", "when", "where",
@@ -75,7 +75,7 @@ def cited(event: Event, characters: int | None = SHOWN_CHARACTERS) -> Record:
     """`flags` are phrases with which a text may be trying to steer a model."""
     return {
         "event_id": event.event_id, "source_ref": event.ref, "is_signed": event.is_signed, "kind": event.kind,
-        "session_id": event.session_id, "scope": event.scope, "timestamp": event.timestamp,
+        "session_id": masked(event.session_id), "scope": event.scope, "timestamp": event.timestamp,
         "effective_at": timestamp(event.effective_at), "text": shown(event.text, characters),
         "evidence_hash": evidence_hash(event), "flags": sorted(set(_STEERING.findall(event.text.lower()))),
     }  # fmt: skip
