@@ -5,13 +5,12 @@
 docs/benchmarks.md says how to install the other tools. The exit status is 1 if a target is missed.
 """
 
-import argparse
 import json
 import shutil
 import sys
 from pathlib import Path
 
-from corpus import AGENTSVIEW_FOLDER, CCUSAGE_REPORT, Corpus
+from corpus import AGENTSVIEW_FOLDER, CCUSAGE_REPORT, Corpus, parse_options
 from measuring import WORKBENCH, Command, race, size_of, verdict
 from page import time_cost_page
 
@@ -106,15 +105,7 @@ def at_scale(usual: Corpus, large: Corpus) -> dict[str, float]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--peers", type=Path, required=True, help="the folder in which the other tools are installed")
-    parser.add_argument("--work", type=Path, required=True, help="a scratch folder, where the corpora are kept")
-    parser.add_argument("--large", action="store_true", help="also run on ten times the corpus")
-    parser.add_argument("--mb", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
-    corpus = Corpus(options.work.absolute(), options.mb, options.seed)
+    corpus, options = parse_options(__doc__, large="also run on ten times the corpus")
     large = Corpus(options.work.absolute(), options.mb * 10, options.seed + 1) if options.large else None
 
     figures = against_peers(corpus, options.peers.absolute(), options.rounds)

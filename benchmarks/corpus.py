@@ -1,5 +1,6 @@
 """A home folder of invented transcripts, and the commands of each tool on it."""
 
+import argparse
 import json
 import shutil
 import subprocess
@@ -32,8 +33,8 @@ class Corpus:
         self.truth = json.loads((self.home / "truth.json").read_text())
         self.cost = Command([WORKBENCH, "cost", "--json"], self.home)
         self.sync = Command([WORKBENCH, "sync", "--no-index"], self.home)
-        self._growing = min(self.home.glob(".claude/projects/*/*.jsonl"))
-        self._original_size = self._growing.stat().st_size
+        self.growing = min(self.home.glob(".claude/projects/*/*.jsonl"))
+        self._original_size = self.growing.stat().st_size
 
     def peer(self, folder: Path, name: str, arguments: str) -> Command:
         (program := folder / _PEERS[name]).chmod(0o755)
@@ -46,13 +47,13 @@ class Corpus:
 
     def grow(self) -> None:
         """Add one new request to one transcript."""
-        reply = json.loads(self._growing.read_bytes().splitlines()[-1])
+        reply = json.loads(self.growing.read_bytes().splitlines()[-1])
         reply["uuid"] = reply["requestId"] = reply["message"]["id"] = str(uuid.uuid4())
-        with self._growing.open("a") as file:
+        with self.growing.open("a") as file:
             file.write(json.dumps(reply, separators=(",", ":")) + "\n")
 
     def shrink_back(self) -> None:
-        with self._growing.open("r+b") as file:
+        with self.growing.open("r+b") as file:
             file.truncate(self._original_size)
 
     def check_totals(self) -> None:
@@ -65,3 +66,17 @@ class Corpus:
         cost = self.cost.peak_megabytes()
         self.empty_archive()
         return cost, self.sync.peak_megabytes()
+
+
+def parse_options(description: str | None, rounds: int = 5, **flags: str) -> tuple[Corpus, argparse.Namespace]:
+    """The options that the benchmarks on a corpus share."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--peers", type=Path, default=".", help="the folder in which the other tools are installed")
+    parser.add_argument("--work", type=Path, required=True, help="a scratch folder, where the corpora are kept")
+    parser.add_argument("--mb", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=rounds)
+    for name, meaning in flags.items():
+        parser.add_argument(f"--{name}", action="store_true", help=meaning)
+    options = parser.parse_args()
+    return Corpus(options.work.absolute(), options.mb, options.seed), options

@@ -30,6 +30,7 @@ class Command:
     home: Path
     environment: dict[str, str] = field(init=False)
     isolation: list[str] = field(default_factory=lambda: _WITHOUT_NETWORK)
+    stdin: str | None = None
 
     def __post_init__(self) -> None:
         homes = {"HOME": str(self.home), "WORKBENCH_HOME": str(self.home / "workbench")}
@@ -38,7 +39,7 @@ class Command:
     def output(self) -> str:
         command = self.isolation + self.arguments
         return subprocess.run(
-            command, env=self.environment, cwd=self.home, capture_output=True, text=True, check=True
+            command, input=self.stdin, env=self.environment, cwd=self.home, capture_output=True, text=True, check=True
         ).stdout
 
     def seconds(self) -> float:

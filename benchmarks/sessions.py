@@ -5,7 +5,6 @@
 docs/benchmarks.md says how to install the other tools. The exit status is 1 if a target is missed.
 """
 
-import argparse
 import json
 import sys
 import time
@@ -15,7 +14,7 @@ from pathlib import Path
 from statistics import median
 
 import make_corpus
-from corpus import AGENTSVIEW_FOLDER, CCUSAGE_REPORT, Corpus
+from corpus import AGENTSVIEW_FOLDER, CCUSAGE_REPORT, Corpus, parse_options
 from measuring import WORKBENCH, Command, race, size_of, verdict
 from page import time_reader
 
@@ -121,14 +120,8 @@ def reading(corpus: Corpus, rounds: int) -> dict[str, float]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--peers", type=Path, required=True, help="the folder in which the other tools are installed")
-    parser.add_argument("--work", type=Path, required=True, help="a scratch folder, where the corpora are kept")
-    parser.add_argument("--mb", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
-    corpus, peers = Corpus(options.work.absolute(), options.mb, options.seed), options.peers.absolute()
+    corpus, options = parse_options(__doc__, rounds=3)
+    peers = options.peers.absolute()
     race("First sync", {"agentsview": corpus.peer(peers, "agentsview", "sync")}, 1)
     figures = syncing(corpus, peers, options.rounds) | searching(corpus, peers, options.rounds)
     return verdict(figures | reading(corpus, options.rounds), TARGETS)

@@ -21,6 +21,10 @@ from typing import Any
 Record = dict[str, Any]
 
 DAYS = 91
+SKILLS = {
+    "release-notes": "Write release notes from the pull requests merged since the last tag, grouped by area.",
+    "migrate-schema": "Write a database migration with its rollback, and run both against a copy of the test data.",
+}
 COMPACTS_AT_TOKENS = 165_000
 CACHE_LIFETIME = timedelta(minutes=5)
 
@@ -280,6 +284,9 @@ def write_demo_history(home: Path) -> None:
         count = rng.choice([0, 0, 1]) if day.weekday() >= 5 else rng.randint(2, 5) + (days_ago < 40)
         for task in rng.choices(tasks, [task.effort for task in tasks], k=count if days_ago else 1):
             _write_session(home, rng, task, day, days_ago)
+    for name, description in SKILLS.items():
+        (folder := home / ".claude/skills" / name).mkdir(parents=True, exist_ok=True)
+        (folder / "SKILL.md").write_text(f"---\nname: {name}\ndescription: {description}\n---\n\n{description}\n")
     _write_tracedecay(home / ".tracedecay/global.db", today)
     runpy.run_path(str(Path(__file__).with_name("demo_memory.py")))["write_demo_memory"](home, today)
     runpy.run_path(str(Path(__file__).with_name("demo_ledger.py")))["write_demo_ledger"](home, today)

@@ -11,18 +11,7 @@ named as (
     select
         session_id,
         row_id,
-        case
-            when lower(name) in ('read', 'read_file', 'readfile', 'read_file_v2', 'view', 'view_file', 'open_file') then [
-                coalesce(
-                    input ->> 'file_path', input ->> 'filePath', input ->> 'absolute_path', input ->> 'target_file', input ->> 'path'
-                )
-            ]
-            else regexp_extract_all(
-                coalesce(input ->> '$.command[#-1]', input ->> 'command', input ->> 'cmd'),
-                '(?:^|&&|;|\n) *(?:cat|head|tail|nl|sed -n)(?: +(?:-\w+|\+?\d+|[''"]?[\d,;p$]+p[''"]?))* +[''"]?([\w./~@+-]*[/.][\w.@+-]*\w)',
-                1
-            )
-        end as paths
+        staging.paths_read(name, input) as paths
     from archived.calls
     where regexp_matches(name, '(?i)read|view|open|bash|shell|command|terminal') and json_valid(input)
 ),

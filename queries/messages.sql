@@ -17,7 +17,6 @@ contents as (
         kept.message_id,
         kept.session_id,
         max(model) as model,
-        max(request_id) as request_id,
         string_agg(text, chr(10) || chr(10) order by kept.line, kept.part_id) as text,
         string_agg(thinking, chr(10) || chr(10) order by kept.line, kept.part_id) as thinking
     from archived.parts

@@ -18,13 +18,5 @@
 -- cache_read_tokens: Prompt tokens read from the cache.
 -- cache_write_tokens: Prompt tokens written to the cache.
 -- cost_usd: The sum of their API list prices. Null if they have no price.
-select
-    summed.started_at,
-    session_id,
-    root_session_id,
-    agent,
-    account,
-    project,
-    summed.* exclude (started_at, session_id)
-from staging.session_spend as summed
-left join staging.session_facts using (session_id)
+select * exclude (rates, cache_write_1h_tokens, web_searches, reasoning_tokens, first_at, last_at, last_context_tokens)
+from staging.rated_spend

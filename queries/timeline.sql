@@ -13,6 +13,7 @@
 -- characters: The length of its text and thinking.
 -- calls: How many tools it called.
 -- failed_calls: How many of those failed.
+-- is_interruption: Whether it records that the user stopped the agent.
 -- context_tokens: The size of the prompt that a reply answered.
 -- cost_usd: What the requests behind it cost. A total that an agent logs for a whole session is on no message.
 -- active_seconds: The time since the message before it, up to five minutes.
@@ -31,6 +32,7 @@ select
     characters,
     calls,
     failed_calls,
+    coalesce(is_interruption, false) as is_interruption,
     context_tokens,
     cast(cost_microdollars * 0.000001 as decimal(18, 6)) as cost_usd,
     case when gap_seconds > 0 then least(gap_seconds, 300) else 0 end as active_seconds,

@@ -203,8 +203,7 @@ def test_every_column_is_described_and_typed_alike_in_an_empty_history(table, ho
 
 def test_the_docs_are_current():
     assert (PROJECT / "docs/tables.md").read_text(encoding="utf-8") == reference() + "\n", "Run `make docs`."
-    manual = (PROJECT / "docs/commands.md").read_text(encoding="utf-8")
-    manual += (PROJECT / "docs/ledger.md").read_text(encoding="utf-8")
+    manual = "".join(path.read_text(encoding="utf-8") for path in PROJECT.glob("docs/*.md"))
     parsers = [build_parser()]
     for parser in parsers:
         parsers += parser._subparsers._group_actions[0].choices.values() if parser._subparsers else []

@@ -20,6 +20,8 @@ Tier = Literal["standard", "fast", "flex", "ultrafast"]
 _FORMS = {
     "currency": '[currency], code = "EUR" and per_usd = 0.92',
     "accounts": '[accounts.work] and claude = "~/.claude-work"',
+    "budgets": '[[budgets]], limit_usd = 500 and project = "NAME"',
+    "clients": '[clients] and Acme = ["shop", "acme-*"]',
     "prices": '[[prices]], model = "NAME", input = 3 and output = 15',
 }
 
@@ -64,18 +66,34 @@ class PriceRule(Struct, forbid_unknown_fields=True):
             raise ValueError("`valid_from` is after `valid_to`")
 
 
+class Budget(Struct, forbid_unknown_fields=True):
+    limit_usd: Decimal
+    period: Literal["day", "week", "month"] = "month"
+    project: str | None = None  # A name, a path or a pattern.
+
+    def __post_init__(self) -> None:
+        if not (self.limit_usd.is_finite() and 0 < self.limit_usd < 10**12):
+            raise ValueError("`limit_usd` must be a number of US dollars above 0")
+
+
 class Config(Struct, forbid_unknown_fields=True):
     timezone: str | None = None
     retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
     currency: Currency = msgspec.field(default_factory=Currency)
     accounts: dict[str, dict[str, str | list[str]]] = {}
     prices: list[PriceRule] = []
+    budgets: list[Budget] = []
+    clients: dict[str, str | list[str]] = {}
 
     def __post_init__(self) -> None:
         self.timezone = self.timezone and parse_zone(self.timezone)
         for account, agents in self.accounts.items():
             for agent in agents.keys() - READERS.keys():
                 raise ValueError(f'Account "{account}" names no known agent "{agent}". {suggestion(agent, READERS)}')
+
+    def client_patterns(self) -> dict[str, list[str]]:
+        lists = {name: [given] if isinstance(given, str) else given for name, given in self.clients.items()}
+        return {name: list(map(os.path.expanduser, patterns)) for name, patterns in lists.items()}
 
     def account_roots(self, home: Path) -> list[Root]:
         """The folders named under `[accounts]`. A relative one starts at the folder of `config.toml`."""
@@ -106,7 +124,7 @@ def _with_advice(message: str) -> str:
     if unknown := re.search(r"unknown field `(.*?)`(?: - at `(\w+))?", message):
         if unknown[2] and unknown[1] in Config.__struct_fields__:
             return f"`{unknown[1]}` stands inside [{unknown[2]}]. Move it above the first table."
-        known = {"currency": Currency, "prices": PriceRule}.get(unknown[2], Config).__struct_fields__
+        known = {"currency": Currency, "prices": PriceRule, "budgets": Budget}.get(unknown[2], Config).__struct_fields__
         return f'There is no setting "{unknown[1]}". {suggestion(unknown[1], known)}'
     if misplaced := re.match(r"Expected `(?:object|array)`.* at `(\w+)", message):
         return f"{misplaced[1]} has the wrong form. Write {_FORMS[misplaced[1]]}, each on a line of its own."
@@ -114,12 +132,14 @@ def _with_advice(message: str) -> str:
 
 
 def _with_plain_keys(value: Any, keep_keys: bool = False) -> Any:
-    """Accept `Cache-Read` for `cache_read`. The names of accounts stay as typed."""
+    """Accept `Cache-Read` for `cache_read`. The names of accounts and clients stay as typed."""
     if isinstance(value, list):
         return [_with_plain_keys(item) for item in value]
     if not isinstance(value, dict):
         return value
     return {
-        key if keep_keys else key.lower().replace("-", "_"): _with_plain_keys(item, key.lower() == "accounts")
+        key if keep_keys else key.lower().replace("-", "_"): _with_plain_keys(
+            item, key.lower() in ("accounts", "clients")
+        )
         for key, item in value.items()
     }

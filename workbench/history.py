@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from workbench import magic
 from workbench.archive.catalog import Catalog
 from workbench.archive.sync import Progress, SyncReport, sync_for_report, sync_layer
-from workbench.config import Config, load_config
+from workbench.config import Budget, Config, load_config
 from workbench.cost.prices import PriceBook
 from workbench.cost.report import cost_sql, parse_dimensions, with_selection
 from workbench.cost.selection import Selection
@@ -44,6 +44,9 @@ if TYPE_CHECKING:
     from workbench.tables.database import Database
     from workbench.tables.guard import Guard, GuardedResult
     from workbench.tables.ledgers import Ledgers
+    from workbench.why.asking import Row
+    from workbench.why.audit import Audit
+    from workbench.why.why import Why
 
 
 class Imported(NamedTuple):
@@ -249,9 +252,13 @@ class History:
         return Sessions(self.catalog, self.database, lambda: self._connect(reveal=self._reveal), notebooks)
 
     def keep_up(self, *, index: bool = True) -> int:
-        """Apply any retention rule, and renew the search index. Returns how many sessions' text has expired."""
+        """Apply any retention rule, note changed instructions, and renew the index. Returns how many sessions
+        expired."""
         days = None if self.scope.is_disposable else self.config.retention_days
         expired = self.sessions.expire(days) if days else []
+        from workbench.instructions.revisions import take_snapshots
+
+        take_snapshots(*self._instruction_places())
         if index:
             self.searcher.refresh()
         return len(expired)
@@ -267,6 +274,34 @@ class History:
             seen = [known for (known,) in relation.fetchall() if known] if relation is not None else []
             if value not in seen:
                 raise UsageError(f'There is no {name} "{value}". {suggestion(value, seen, "Seen in this history")}')
+
+    def why(
+        self,
+        *,
+        since: Day = None,
+        until: Day = None,
+        range: str | None = None,  # noqa: A002
+        now: datetime | None = None,
+        **filters: str | None,
+    ) -> "Why":
+        """Why some requests cost what they did. It takes the dates and filters of `cost`."""
+        from workbench.why.why import Why
+
+        selection = Selection.parse(self.zone, since, until, range, now, filters)
+        self.check_filters(selection)
+        return Why(self.database, self.price_book, self.config, selection)
+
+    def budgets(self, budgets: "list[Budget] | None" = None, now: datetime | None = None) -> list["Row"]:
+        """How these budgets stand, or those in config.toml."""
+        from workbench.why.budgets import standing
+
+        return standing(self.database, self.config.budgets if budgets is None else budgets, self.zone, now)
+
+    def audit(self) -> "Audit":
+        """Read the sources again, and account for each line of usage."""
+        from workbench.why.audit import Audit
+
+        return Audit(self.database, self.catalog)
 
     @property
     def zone(self) -> str:
@@ -327,6 +362,21 @@ class History:
 
         return CodeGraphs(self.attachments, self.sql)
 
+    def _stored(self, tables: list[str]) -> dict[str, str]:
+        """The SQL of those tables that come from ledgers and from instruction files."""
+        from workbench.tables import instructions
+
+        of_files = [table for table in tables if table in instructions.TABLES]
+        of_ledgers = [table for table in tables if table not in of_files]
+        queries = self.ledgers.queries(of_ledgers) if of_ledgers else {}
+        return queries | (instructions.queries(of_files, *self._instruction_places()) if of_files else {})
+
+    def _instruction_places(self) -> tuple[list[Root], list[str], Path]:
+        """The agents' folders, the projects, and where snapshots are kept."""
+        if self.scope.is_disposable:
+            return self.scope.roots, [], self.catalog.folder / "instructions"
+        return self.scope.roots, self._project_folders(), workbench_home() / "instructions"
+
     def _project_folders(self) -> list[str]:
         return self.database.distinct("staging.session_facts", "project_path")
 
@@ -351,9 +401,7 @@ class History:
         from workbench.tables.database import Database
 
         accounts = [root for root in self.scope.roots if root.account != "default"]
-        database = Database(
-            self.catalog, self.price_book, accounts, self.attachments, lambda: self.ledgers, reveal=reveal
-        )
+        database = Database(self.catalog, self.price_book, accounts, self.attachments, self._stored, reveal=reveal)
         if self.chosen_zone:
             database.zone = self.chosen_zone
         return database

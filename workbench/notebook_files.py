@@ -11,12 +11,14 @@ from workbench.files import replacing, shipped, workbench_home
 # In the order of the navigation bar.
 PAGES = {
     "cost": "Cost",
+    "why": "Why",
     "savings": "Savings",
     "sessions": "Sessions",
     "activity": "Activity",
     "context": "Context",
     "memory": "Memory",
     "code-graph": "Code graph",
+    "instructions": "Instructions",
     "ledger": "Ledger",
     "explore": "Explore",
 }

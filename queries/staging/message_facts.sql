@@ -7,16 +7,16 @@ contents as (
         kept.message_id,
         list(row_id order by kept.line, kept.part_id) as row_ids,
         max(model) as model,
-        max(request_id) as request_id,
         sum(characters) as characters,
         bool_or(is_api_error) as is_api_error,
+        bool_or(is_interruption) as is_interruption,
         bool_or(gives_up) as gives_up
     from (
         select
             row_id,
             model,
-            request_id,
             coalesce(length(text), omitted_characters, 0) + coalesce(length(thinking), 0) as characters,
+            regexp_matches(text, '^\s*(\[Request interrupted by user|<turn_aborted>)') as is_interruption,
             regexp_matches(text, '(?i)^\s*api error:') as is_api_error,
             regexp_matches(text, '(?i)i(''m| am) unable to|i (can''t|cannot) proceed|i don''t have access') as gives_up
         from archived.parts
@@ -31,18 +31,13 @@ whole as materialized (
     join contents using (session_id, message_id)
 ),
 
--- A request that its agent links to no reply belongs to the last reply before it, or else to the first message.
 billed as (
     select
-        requests.session_id,
-        coalesce(linked.ordinal, earlier.ordinal, 1) as ordinal,
-        arg_min(nullif(context_tokens, 0), (linked.ordinal is null, requested_at)) as context_tokens,
+        session_id,
+        ordinal,
+        arg_min(nullif(context_tokens, 0), (not is_linked, requested_at)) as context_tokens,
         sum(cost_microdollars) as cost_microdollars
-    from staging.priced_requests as requests
-    left join (select session_id, request_id, min(ordinal) as ordinal from whole group by all) as linked
-        using (session_id, request_id)
-    asof left join (select session_id, created_at, max(ordinal) as ordinal from whole where kind = 'reply' group by all) as earlier
-        on earlier.session_id = requests.session_id and earlier.created_at <= requests.requested_at
+    from staging.placed_requests
     where not is_aggregate
     group by all
 ),

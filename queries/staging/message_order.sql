@@ -7,7 +7,8 @@ whole as (
         session_id,
         row_number() over (partition by session_id order by min(created_at), min(line), message_id) as ordinal,
         min(kind) as kind,
-        min(created_at) as created_at
+        min(created_at) as created_at,
+        max(request_id) as request_id
     from staging.unique_parts
     group by session_id, message_id
 )
@@ -23,5 +24,6 @@ select
         else 'system'
     end as role,
     kind,
-    created_at
+    created_at,
+    request_id
 from whole

@@ -37,6 +37,13 @@ timed as (
 select
     timed.*,
     price_source,
+    above_context,
+    input_rate,
+    output_rate,
+    read_rate,
+    write_rate,
+    write_1h_rate,
+    search_rate,
     -- Each request is rounded once, halves away from zero.
     (
         input_tokens * input_rate

@@ -100,6 +100,7 @@ select
     branch,
     coalesce(started_at, earliest_at) as started_at,
     reader,
+    source_path as first_file,
     source_rank,
     is_guess
 from located

@@ -2,7 +2,7 @@
 with
 
 first_sightings as (
-    select row_id, part_id, message_id, session_id, line, created_at, kind, copy_rank, source_rank, facts.started_at
+    select row_id, part_id, message_id, session_id, line, created_at, kind, request_id, copy_rank, source_rank, facts.started_at
     from archived.parts
     anti join staging.outranked_text using (session_id, source_rank)
     left join staging.session_facts as facts using (session_id)
@@ -13,7 +13,7 @@ first_sightings as (
     ) = 1
 )
 
-select row_id, part_id, message_id, session_id, line, created_at, kind, source_rank
+select row_id, part_id, message_id, session_id, line, created_at, kind, request_id, source_rank
 from first_sightings
 qualify session_id = first(session_id) over (
     partition by message_id order by source_rank, copy_rank, started_at nulls last, session_id

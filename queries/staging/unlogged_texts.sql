@@ -10,7 +10,7 @@ contents as (
         min(kept.created_at) as created_at,
         min(kept.line) as line,
         max(model) as model,
-        min(kept.kind) = 'reply' and bool_or(request_id is not null or not coalesce(is_unlogged, is_unbilled)) as is_billed,
+        min(kept.kind) = 'reply' and bool_or(kept.request_id is not null or not coalesce(is_unlogged, is_unbilled)) as is_billed,
         list(text) || list(thinking) as texts,
         coalesce(sum(omitted_characters), 0) as omitted
     from archived.parts

@@ -15,11 +15,18 @@ KEYS = {
     "calls": "part_id",
     "images": "part_id",
     "titles": "part_id",
+    "notices": "part_id",
     "results": "tool_call_id",
     "edits": "tool_call_id",
     "requests": "request_id",
 }
-_TIMES = {"parts": "created_at", "results": "finished_at", "edits": "edited_at", "requests": "requested_at"}
+_TIMES = {
+    "parts": "created_at",
+    "results": "finished_at",
+    "edits": "edited_at",
+    "notices": "logged_at",
+    "requests": "requested_at",
+}
 
 
 class Tombstone(NamedTuple):

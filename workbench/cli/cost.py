@@ -21,6 +21,11 @@ _COUNTS = {
 
 
 def cost(options: Namespace) -> None:
+    if options.format == "ccusage":
+        from workbench.cli.ccusage import sessions
+
+        sessions(options)
+        return
     by = parse_dimensions(options.by)
     Selection.parse("UTC", options.since, options.until, options.range)  # Refuse a mistake before a long sync.
     history = open_history(options)

@@ -1,19 +1,13 @@
-"""The figures of `workbench cost`. The last ones are kept, so that a repeat with nothing new never starts DuckDB."""
+"""The figures of `workbench cost`."""
 
-import os
-import pickle
-import time
 from argparse import Namespace
-from contextlib import suppress
 from typing import Any, NamedTuple
 
-from workbench import __version__
-from workbench.caches import Cache, fingerprint
 from workbench.cli.output import Table, fetch
+from workbench.cli.remembering import remembered
 from workbench.cost.report import cost_sql, price_sources_sql, unpriced_sql
 from workbench.cost.selection import FILTERS, Selection
 from workbench.history import History
-from workbench.sqltext import query_rules
 
 Row = dict[str, Any]
 
@@ -30,18 +24,10 @@ class Figures(NamedTuple):
 
 
 def figures_of(history: History, by: list[str], options: Namespace, has_unread_text: bool) -> Figures:
-    asked = [getattr(options, name) for name in ("since", "until", "range", "format", *FILTERS)]
-    # Every zone's day starts on a quarter-hour.
-    clock = os.environ.get("TZ"), os.path.realpath("/etc/localtime"), time.tzname, options.range and time.time() // 900
-    rules = __version__, query_rules(), history.price_book.key, history.config, history.scope
-    cache = Cache(history.catalog.folder / "cache", "cost", ".pickle")
-    key = fingerprint(history.catalog.segments(), rules, clock, by, asked, has_unread_text)
-    with suppress(OSError, EOFError, pickle.UnpicklingError):
-        return Figures(*pickle.loads(cache.path(key).read_bytes()))
-    figures = _computed(history, by, options, has_unread_text)
-    with cache.writing(key) as draft:
-        draft.write_bytes(pickle.dumps(tuple(figures)))
-    return figures
+    asked = [by, has_unread_text, *(getattr(options, name) for name in ("since", "until", "range", "format", *FILTERS))]
+    return remembered(
+        history, "cost", asked, lambda: _computed(history, by, options, has_unread_text), is_timed=bool(options.range)
+    )
 
 
 def _computed(history: History, by: list[str], options: Namespace, has_unread_text: bool) -> Figures:

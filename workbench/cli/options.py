@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from workbench import __version__
 from workbench.cli.ledger.options import add_ledger_commands
+from workbench.cli.why_options import add_ccusage_commands, add_why_commands
 from workbench.cost.report import DIMENSIONS
 from workbench.cost.selection import FILTERS, SESSION_FILTERS
 from workbench.errors import UsageError, suggestion
@@ -71,7 +72,10 @@ def build_parser(*, has_ledger: bool = True) -> argparse.ArgumentParser:
 
     cost = command("cost", "cost:cost", "what the agents cost", ["json", "csv"])
     cost.add_argument("--by", default="day", metavar="KEYS", help=f"any of {', '.join(DIMENSIONS)}, with commas")
+    cost.add_argument("--format", choices=["text", "json", "csv", "ccusage"], help="ccusage gives that tool's JSON")
     _add_filters(cost, FILTERS)
+    add_why_commands(command, _add_filters, _positive)
+    add_ccusage_commands(command)
 
     search = command("search", "search:search", "find text in any session", ["json", "csv"])
     search.add_argument("text", nargs="+", metavar="TEXT", help='words, "a phrase" or a prefix*')

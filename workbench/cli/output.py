@@ -1,17 +1,20 @@
 """Print tables as text, JSON or CSV."""
 
+import re
 import sys
 import unicodedata
 from collections.abc import Sequence
+from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
 from workbench.errors import UsageError, WorkbenchError
-from workbench.formatting import csv_text, plain, printable
+from workbench.formatting import csv_text, money, plain, printable
 
 if TYPE_CHECKING:
+    from workbench.config import Currency
     from workbench.history import History
 
 
@@ -58,7 +61,6 @@ def print_json(value: object) -> None:
     text = msgspec.json.format(encoder.encode(value), indent=2).decode()
     if not text.isascii():
         import json
-        import re
 
         # Escaped, it reads the same in every locale and cannot steer a terminal.
         text = re.sub(r"[^\x00-\x7e]+", lambda match: json.dumps(match[0])[1:-1], text)
@@ -84,6 +86,52 @@ def print_table(table: Table, shape: str) -> None:
             for index in range(len(table.columns))
         ]
         print_aligned(table.columns, [list(map(plain, row)) for row in table.rows], numeric)
+
+
+def print_rows(
+    rows: list[dict[str, Any]],
+    shape: str,
+    currency: "Currency",
+    more: dict[str, Any] | None = None,
+    *,
+    nothing: str = "",
+) -> None:
+    """A column whose name ends in `_usd` is money, and in JSON loses that ending. `more` stands beside the rows
+    there."""
+    names = list(rows[0]) if rows else []
+    if shape == "json":
+        print_json(_with_money({**(more or {}), "rows": rows}))
+    elif shape == "csv":
+        print_csv(Table(names, [tuple(row[name] for name in names) for row in rows]))
+    elif names := [name for name in names if any(row[name] not in (None, "") for row in rows)]:
+        numeric = [any(isinstance(row[name], int | float | Decimal) for row in rows) for name in names]
+        header = [re.sub("_(usd|share|at)$", "", name).replace("_", " ").capitalize() for name in names]
+        print_aligned(header, [[_shown(name, row[name], currency) for name in names] for row in rows], numeric)
+    elif nothing:
+        print(nothing)
+
+
+def _with_money(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_with_money, value))
+    if not isinstance(value, dict):
+        return value
+    return {
+        name.removesuffix("_usd"): {"microdollars": round(item * 10**6)}
+        if name.endswith("_usd") and item is not None
+        else _with_money(item)
+        for name, item in value.items()
+    }
+
+
+def _shown(name: str, value: Any, currency: "Currency") -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
+    if not isinstance(value, int | float | Decimal):
+        return plain(value)
+    if name.endswith("_usd"):
+        return "+" * (name in ("change_usd", "difference_usd") and value > 0) + money(value, currency)
+    return f"{value:.0%}" if name.endswith("_share") else f"{value:,.0f}" if value % 1 == 0 else f"{value:,}"
 
 
 def print_aligned(

@@ -97,6 +97,10 @@ class Reader:
         """Whether a JSON object is a whole record of this agent's, and of no other's."""
         return False
 
+    def usage_lines(self, path: str) -> Iterator[tuple[int, str, bool]]:
+        """For an audit: each line with usage, a key that it shares with its repeats, and whether it bills nothing."""
+        return iter(())
+
     def read(self, source: Source, position: Position, rows: Rows) -> Iterator[int]:
         """Add what is new since `position` to `rows`, and move it. Yields the bytes read so far, piece by piece."""
         raise NotImplementedError

@@ -173,6 +173,20 @@ class OwnTotal(Struct, gc=False):
     cost_usd: float
 
 
+class Notice(Struct, gc=False):
+    """What an agent logs beside the conversation: a `pull_request`, a `rate_limit`, or a `skill` or `mcp` that it
+    loaded."""
+
+    session_id: str
+    logged_at: datetime | None
+    kind: str
+    name: str
+    text: str | None = None
+    percent: float | None = None
+    ends_at: datetime | None = None
+    part_id: str | None = None
+
+
 class Problem(Struct, gc=False):
     """A line that could not be read as it stood. The cause never quotes the line."""
 
@@ -197,6 +211,7 @@ class Rows:
         self.titles: list[Title] = []
         self.images: list[Image] = []
         self.own_totals: list[OwnTotal] = []
+        self.notices: list[Notice] = []
 
 
 RECORD_TYPES: dict[str, type[Struct]] = {
@@ -209,8 +224,9 @@ RECORD_TYPES: dict[str, type[Struct]] = {
     "titles": Title,
     "images": Image,
     "own_totals": OwnTotal,
+    "notices": Notice,
 }
 TABLES: dict[Layer, tuple[str, ...]] = {
     "usage": ("threads", "requests"),
-    "text": ("parts", "calls", "results", "edits", "titles", "images", "own_totals"),
+    "text": ("parts", "calls", "results", "edits", "titles", "images", "own_totals", "notices"),
 }

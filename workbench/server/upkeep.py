@@ -14,7 +14,7 @@ def main() -> None:
         os.nice(10)
     try:
         history = workbench.open(sync=False)
-        history.relation("from session_health")
+        history.relation("from session_health, cost_attribution")
         if expired := history.keep_up():
             print(
                 f"By retention_days in config.toml, the text of {counted(expired, 'session')} was erased.",

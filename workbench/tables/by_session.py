@@ -41,7 +41,13 @@ SIGNALS = Group(
     (*TABLES["usage"], "parts", "calls", "results", "edits"),
     True,
 )
-GROUP_OF = {table: group for group in (DOCUMENTS, SIGNALS) for table in group.tables}
+ATTRIBUTION = Group(
+    "attribution",
+    ("staging.request_steps", "staging.item_costs", "staging.attributed"),
+    (*TABLES["usage"], "parts", "calls", "results"),
+    True,
+)
+GROUP_OF = {table: group for group in (DOCUMENTS, SIGNALS, ATTRIBUTION) for table in group.tables}
 
 
 class Manifest(msgspec.Struct):

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from workbench.archive.catalog import Catalog, Segment
 from workbench.caches import fingerprint
@@ -21,10 +20,7 @@ from workbench.tables.engine import connect, duckdb
 from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES
 
-if TYPE_CHECKING:
-    from workbench.tables.ledgers import Ledgers
-
-_OF_LEDGERS = ("events", "checkpoints", "incidents")
+_FROM_FILES = ("events", "checkpoints", "incidents", "instructions", "instruction_revisions")
 _ARCHIVED = tuple(f"archived.{table}" for table in RECORD_TYPES)
 _CATALOG_VIEW = re.compile(r"\b(information_schema|pg_catalog|duckdb_(tables|views|columns)|sqlite_master|pragma)\b")
 _QUALIFIED = re.compile(r'\b(?:from|join|describe|summarize|copy)\s+"?(\w+)"?\s*\.\s*(?:"([^"]+)"|(\w+))')
@@ -38,14 +34,14 @@ class Database:
         prices: PriceBook,
         accounts: list[Root],
         attachments: Attachments,
-        ledgers: Callable[[], "Ledgers"],
+        stored: Callable[[list[str]], dict[str, str]],
         *,
         reveal: bool = False,
     ) -> None:
         self.connection = connect(catalog.folder)
         self.folders: list[Path] = [catalog.folder / "segments", catalog.folder / "cache"]  # All that tables use.
         self._tables = Definitions(self.connection, catalog, prices, accounts, reveal)
-        self._attachments, self._ledgers = attachments, ledgers
+        self._attachments, self._stored = attachments, stored
         self._is_frozen = False
         self._attached: set[str] = set()  # From stores, since the last refresh.
         self._ever_named: set[str] = set()
@@ -134,8 +130,8 @@ class Database:
         mapped = [table for table in MAPPED if re.search(rf"\bstored\.{table}\b", read)]
         qualified = (name.partition(".") for name in sorted(names) if "." in name)
         raw = [(store, table) for store, _, table in qualified if store not in RESERVED_NAMES]
-        if of_ledgers := [table for table in _OF_LEDGERS if table in names]:
-            for name, query in self._ledgers().queries(of_ledgers).items():
+        if from_files := [table for table in _FROM_FILES if table in names]:
+            for name, query in self._stored(from_files).items():
                 self._tables.create("view" if name == "stored.events" else "table", name, query)
         if "stores" in names:
             self._tables.create("table", "stored.stores", rows_as_sql(STORE_COLUMNS, self._attachments.descriptions()))

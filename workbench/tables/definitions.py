@@ -28,7 +28,19 @@ _CACHED = {
 # These are mostly empty, and as tables they let the planner skip the search for forks, second-hand rows and prices.
 _MATERIALIZED = ("staging.families", "staging.outranked_text", "message_tokens")
 # Where only some sessions or the tables of `by_session` are worked out, these are read many times.
-_STEPS = ("staging.unique_parts", "staging.unique_calls", "staging.call_outcomes", "staging.message_order")
+_STEPS = (
+    "staging.unique_parts",
+    "staging.unique_calls",
+    "staging.call_outcomes",
+    "staging.message_order",
+    "staging.context_steps",
+)
+_MACROS = {
+    "staging.readable": "field, text",
+    "staging.category": "name",
+    "staging.command_in": "input",
+    "staging.paths_read": "name, input",
+}
 _WHOLE = ("threads",)  # Names and ancestry depend on all sessions, so these are never narrowed.
 # Logged usage and the sizes of other messages are priced by the same SQL.
 _PRICED = {
@@ -198,9 +210,7 @@ class Definitions:
                 return f"{name}(text)", has_secret_sql("text")
             case "staging.secrets_in":
                 return f"{name}(text)", secrets_sql("text")
-            case "staging.readable":
-                return f"{name}(field, text)", f"\n{query_file('staging/readable')}"
-        return None
+        return (f"{name}({_MACROS[name]})", f"\n{self.query_of(name)}") if name in _MACROS else None
 
     def _cache(self, name: str) -> Cache:
         return Cache(self.catalog.folder / "cache", name, ".parquet")

@@ -1,6 +1,6 @@
 """Charts and widgets. They hold a selection and draw frames; the analysis is in the SQL that they are given."""
 
-from workbench.views import chain_chart, charts, session_charts
+from workbench.views import chain_chart, charts, session_charts, why_charts
 from workbench.views.activity_page import ActivityPage
 from workbench.views.context_page import ContextPage
 from workbench.views.curation import Curation
@@ -8,12 +8,14 @@ from workbench.views.explorer import Explorer
 from workbench.views.figures import Figure
 from workbench.views.filtered_page import FilteredPage
 from workbench.views.graph_page import CodeGraphPage
+from workbench.views.instructions_page import InstructionsPage
 from workbench.views.ledger_page import LedgerPage
 from workbench.views.ledger_reviews import LedgerReviews
 from workbench.views.memory_page import MemoryPage
 from workbench.views.reader import Reader
 from workbench.views.savings_page import SavingsPage
 from workbench.views.sessions_page import SessionsPage
+from workbench.views.why_page import WhyPage
 
 __all__ = [
     "ActivityPage",
@@ -23,13 +25,16 @@ __all__ = [
     "Explorer",
     "Figure",
     "FilteredPage",
+    "InstructionsPage",
     "LedgerPage",
     "LedgerReviews",
     "MemoryPage",
     "Reader",
     "SavingsPage",
     "SessionsPage",
+    "WhyPage",
     "chain_chart",
     "charts",
     "session_charts",
+    "why_charts",
 ]

@@ -32,6 +32,7 @@ class FilteredPage(QueryPage):
 
     SETTINGS: tuple[str, ...] = ("period", "since", "until", "by", "tab", "more", *FILTERS)
     TABLE = "spend"
+    FILTERS: tuple[str, ...] = ()  # Unless it has all those of its table.
     OVERVIEW = "reports/overview"
     SERIES: tuple[str, ...] = ("model", "agent", "project")
     ROWS = "requests"
@@ -79,7 +80,7 @@ class FilteredPage(QueryPage):
             raise UsageError(f'Cannot split by "{by}". {suggestion(by, self.SERIES)}')
         settings["by"] = by
 
-        zone, filters = self.history.zone, {name: settings[name] for name in FILTERS_OF[self.TABLE]}
+        zone, filters = self.history.zone, {name: settings[name] for name in self.FILTERS or FILTERS_OF[self.TABLE]}
         if (rows_key := self._key_of_rows()) != self._rows_key:
             overview = self.history.sql(with_selection(query_file(self.OVERVIEW), Selection(zone, table=self.TABLE)))
             self._rows_key, self._whole = rows_key, overview.row(0, named=True)
@@ -115,7 +116,7 @@ class FilteredPage(QueryPage):
         chosen = dict(self.selection.filters)
         options = {
             name: sorted(set(self._whole[plural] or []), key=str.lower)
-            for name in FILTERS_OF[self.TABLE]
+            for name in self.FILTERS or FILTERS_OF[self.TABLE]
             if (plural := "branches" if name == "branch" else f"{name}s") in self._whole
         }
         values = {

@@ -1,5 +1,6 @@
 """Frames as tables."""
 
+import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -15,10 +16,21 @@ from workbench.views.theme import ACCENT, Look
 RANKED_ROWS = 10
 LONG_RANKED_ROWS = 200
 _CELL_CHARACTERS = 400
-_IDS = ("session", "symbol", "summary", "item", "read", "message")  # These filter or link, and are not shown.
+_IDS = (
+    "session",
+    "symbol",
+    "summary",
+    "instruction",
+    "item",
+    "read",
+    "message",
+)  # These filter or link, and are not shown.
 _MISSING = {"cost_usd": "unpriced", "branch": "No branch", "project": "No project", "model": "No model logged"}
+_MISSING |= {"client": "No client"}
 _LABELS = {
     "cost_usd": "Cost",
+    "other_usd": "Would be",
+    "carried_tokens": "Carried",
     "cache_share": "Cached",
     "input_tokens": "Input",
     "output_tokens": "Output",
@@ -80,7 +92,7 @@ def ranking(
     columns = [name for name in frame.columns if _is_shown(frame.head(count), name)] or frame.columns
     numeric = [frame[name].dtype.is_numeric() for name in columns]
     header = [
-        _LABELS.get(name, name.removesuffix("_usd_per_mtok").removesuffix("_seconds").replace("_", " ").capitalize())
+        _LABELS.get(name, re.sub("_(usd_per_mtok|usd|seconds|share)$", "", name).replace("_", " ").capitalize())
         for name in columns
     ]
     top, rest = frame.head(count).rows(named=True), frame.slice(count)

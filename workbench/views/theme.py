@@ -86,7 +86,8 @@ class Look:
         if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
             return plain(value)
         if column.endswith("_usd"):
-            return money(value, self.currency, is_bound=column.startswith("unlogged_"))
+            sign = "+" * (column == "change_usd" and value > 0)
+            return sign + money(value, self.currency, is_bound=column.startswith("unlogged_"))
         if column.endswith("_usd_per_mtok"):
             return f"${value:.6f}".rstrip("0").ljust(len(f"${value:.2f}"), "0")
         if column.endswith("share"):

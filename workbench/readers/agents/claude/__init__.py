@@ -33,6 +33,11 @@ class Claude(Reader):
         )
         return "type" in record and ("sessionId" in record or "leafUuid" in record) and not is_qwen
 
+    def usage_lines(self, path: str) -> Iterator[tuple[int, str, bool]]:
+        from workbench.readers.usage_lines import of_claude
+
+        return of_claude(path)
+
     def read(self, source: Source, position: Position, rows: Rows) -> Iterator[int]:
         path, session = source.path, Path(source.path).stem
         if rows.layer == "usage":

@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
@@ -20,7 +22,18 @@ from workbench.readers.agents.claude.lines import (
 from workbench.readers.blocks import CALL_BLOCKS, Block, blocks_of, output_of
 from workbench.readers.edits import diff_counts, intended_changes
 from workbench.readers.openings import offer_title
-from workbench.readers.records import Call, Edit, MessageKind, MessagePart, OwnTotal, Result, Rows, Title, TitleRank
+from workbench.readers.records import (
+    Call,
+    Edit,
+    MessageKind,
+    MessagePart,
+    Notice,
+    OwnTotal,
+    Result,
+    Rows,
+    Title,
+    TitleRank,
+)
 from workbench.readers.shapes import Dollars, Shape
 
 _INJECTED = (
@@ -32,7 +45,7 @@ _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,9})\b")
 _KNOWN_TYPES = frozenset({
     "user", "assistant", "system", "attachment", "progress", "summary", "custom-title", "ai-title", "agent-name",
     "cost-state", "file-history-snapshot", "queue-operation", "last-prompt", "permission-mode", "mode",
-    "worktree-state", "bridge-session",
+    "worktree-state", "bridge-session", "pr-link",
 })  # fmt: skip
 _EDIT_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
@@ -57,6 +70,9 @@ class ToolResult(Shape, rename="camel"):
 class Attachment(Shape):
     type: str | None = None
     prompt: list[Block] | str | None = None
+    content: Raw = Raw()
+    added_names: Raw = msgspec.field(default=Raw(), name="addedNames")
+    added_blocks: Raw = msgspec.field(default=Raw(), name="addedBlocks")
 
 
 class Progress(Shape, rename="camel"):
@@ -77,6 +93,7 @@ class Line(Envelope, rename="camel"):
     agent_name: str | None = None
     summary: str | None = None
     leaf_uuid: str | None = None
+    pr_url: str | None = None
     total_cost: Dollars | None = msgspec.field(default=None, name="totalCostUSD")
 
 
@@ -108,6 +125,10 @@ class TextParser(ClaudeParser):
                 self._take_input(session_id, number, line, line.message.content, rows)
             elif line.attachment and line.attachment.type == "queued_command":
                 self._take_input(session_id, number, line, line.attachment.prompt, rows)
+            elif line.attachment:
+                rows.notices += (Notice(session_id, line.timestamp, *one) for one in _loaded(line.attachment))
+            elif line.pr_url:
+                rows.notices.append(Notice(session_id, line.timestamp, "pull_request", line.pr_url))
             elif line.data and isinstance(nested := line.data.message, Line):
                 self.feed([(number, adopt(nested, line, line.data.agent_id))], rows)
             elif line.total_cost is not None:
@@ -210,6 +231,28 @@ def read_subagent_title(path: Path, rows: Rows) -> None:
         agent_id = path.name.removeprefix("agent-").removesuffix(".meta.json")
         title = description.encode(errors="replace").decode()
         rows.titles.append(Title(f"claude:{folder.parent.name}:{agent_id}", TitleRank.LABEL, 1, title))
+
+
+def _loaded(attachment: Attachment) -> Iterator[tuple[str, str, str]]:
+    """The kind, name and text of each skill and MCP server that is announced to the model."""
+    with suppress(ValueError):
+        if attachment.type == "skill_listing":
+            for entry in re.split(
+                r"\n(?=- [\w:.-]+(?::|$))", msgspec.json.decode(attachment.content, type=str), flags=re.M
+            ):
+                if name := re.match(r"- ([\w:.-]*\w)", entry):
+                    yield "skill", name[1], entry
+        elif attachment.type == "mcp_instructions_delta":
+            names, blocks = (
+                msgspec.json.decode(one, type=list[str]) for one in (attachment.added_names, attachment.added_blocks)
+            )
+            yield from (("mcp", re.sub(r"[^\w-]", "_", name), text) for name, text in zip(names, blocks, strict=False))
+        elif attachment.type == "deferred_tools_delta":
+            tools = [
+                name for name in msgspec.json.decode(attachment.added_names, type=list[str]) if name.startswith("mcp__")
+            ]
+            for server, own in groupby(sorted(tools), lambda name: name.split("__")[1]):
+                yield "mcp", server, "\n".join(own)
 
 
 def _part(line: Line, session_id: str, number: int) -> MessagePart:

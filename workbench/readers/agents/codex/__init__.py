@@ -39,6 +39,11 @@ class Codex(Reader):
     def recognises(self, record: dict[str, Any]) -> bool:
         return "type" in record and "payload" in record
 
+    def usage_lines(self, path: str) -> Iterator[tuple[int, str, bool]]:
+        from workbench.readers.usage_lines import of_codex
+
+        return of_codex(path)
+
     def read(self, source: Source, position: Position, rows: Rows) -> Iterator[int]:
         from workbench.readers.agents.codex.lines import part_in_name, session_in_name
 

@@ -12,8 +12,8 @@ from workbench.readers.agents.codex import edits
 from workbench.readers.agents.codex.lines import Payload, RolloutParser, session_of
 from workbench.readers.edits import PATCH_START, FileChange, in_patch
 from workbench.readers.openings import offer_title
-from workbench.readers.records import Call, Edit, MessageKind, MessagePart, Result, Rows
-from workbench.readers.shapes import Instant, Shape
+from workbench.readers.records import Call, Edit, MessageKind, MessagePart, Notice, Result, Rows
+from workbench.readers.shapes import Instant, Shape, Time, moment
 
 _INJECTED = re.compile(
     r"\s*(# AGENTS\.md|<([a-z_]+)[ >].*</\2>\s*$|<(environment_context|skill|turn_aborted)>)", re.DOTALL
@@ -29,6 +29,18 @@ _FAILED = {"completed": False, "failed": True, "declined": True}
 class Content(Shape):
     type: str | None = None
     text: str | None = None
+
+
+class Window(Shape):
+    used_percent: float | None = None
+    window_minutes: int | None = None
+    resets_at: Time = None
+
+
+class Limits(Shape):
+    primary: Window | None = None
+    secondary: Window | None = None
+    plan_type: str | None = None
 
 
 class Item(Payload):
@@ -50,6 +62,7 @@ class Item(Payload):
     status: str | None = None
     changes: dict[str, edits.Change] | None = None
     agent_thread_id: str | None = None
+    rate_limits: Limits | None = None
     item: "Item | None" = None
 
 
@@ -70,6 +83,7 @@ class TextParser(RolloutParser):
     reply_id: str | None = None
     seen_in_turn: dict[str, int] = {}
     title_ranks: dict[str, int] = {}
+    limits_used: dict[str, float] = {}
     last_injected: tuple[str, str, int] | None = None  # Its text's hash, its id and its line.
 
     def feed(self, lines: Iterable[tuple[int, Line]], rows: Rows) -> None:
@@ -84,6 +98,8 @@ class TextParser(RolloutParser):
                 continue
             elif line.type == "response_item" or line.payload is None:
                 self._take_item(number, payload, rows)
+            elif payload.rate_limits:
+                self._take_limits(payload.rate_limits, rows)
             elif line.type == "event_msg":
                 self._take_event(payload.item or payload, rows)
             elif line.type == "turn_context":
@@ -93,6 +109,16 @@ class TextParser(RolloutParser):
                 self._add_part(number, "summary", payload.message or None, rows)
             elif line.type not in _IGNORED_TYPES:
                 self.unknown_records += 1
+
+    def _take_limits(self, limits: Limits, rows: Rows) -> None:
+        for window in filter(None, (limits.primary, limits.secondary)):
+            name, used = str(window.window_minutes), window.used_percent
+            if used is not None and self.limits_used.get(name) != used:
+                self.limits_used[name] = used
+                ends_at = moment(window.resets_at)
+                rows.notices.append(
+                    Notice(self.session_id, self.now, "rate_limit", name, limits.plan_type, used, ends_at)
+                )
 
     def _enter_turn(self, turn_id: str | None) -> None:
         if turn_id and turn_id != self.turn_id:

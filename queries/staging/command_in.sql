@@ -1,0 +1,2 @@
+-- The command in the JSON of a shell tool's input.
+coalesce(input ->> '$.command[#-1]', input ->> 'command', input ->> 'cmd')

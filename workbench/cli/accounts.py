@@ -1,0 +1,111 @@
+"""`workbench audit`, `budget` and `chargeback`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+import msgspec
+
+from workbench.cli.output import print_rows, warn
+from workbench.cli.why import opened
+from workbench.config import Budget
+from workbench.errors import UsageError
+from workbench.formatting import counted, money
+from workbench.history import History
+from workbench.sqltext import query_file
+from workbench.why.asking import rows_of
+
+_OWN_SHOWN = 5
+
+
+def audit(options: Namespace) -> int:
+    if options.against:
+        return _reconcile(options)
+    if options.agent or options.account or options.dates:
+        raise UsageError("--agent, --account and --dates go with --against.")
+    history, _ = opened(options)
+    found, currency = history.audit(), history.config.currency
+    if options.lines is not None:
+        print_rows(found.lines(options.lines), options.format, currency, nothing="There are none.")
+        return 0
+    rows, own = found.summary(), rows_of(history.database, query_file("why/own_figures"))
+    totals = {name: sum(row[name] or 0 for row in rows) for name in ("lines", "requests", "cost_usd")}
+    damaged = history.database.internal("select coalesce(sum(bad_lines), 0) from sources").fetchall()[0][0]
+    status = int(any(row["fate"] == "unexplained" for row in rows))
+    if options.format != "text":
+        print_rows(rows, options.format, currency, {"totals": totals, "damaged_lines": damaged, "own_figures": own})
+        return status
+    shown = [{name: row[name] for name in ("fate", "meaning", *totals)} for row in rows]
+    print_rows([*shown, {"fate": "Total", "meaning": "", **totals}], "text", currency)
+    print("\n`workbench audit --lines FATE` gives each file and line.")
+    if damaged:
+        print(f"{counted(damaged, 'line')} could not be read as written; `workbench doctor` lists those.")
+    if own:
+        ours, theirs = (money(sum(row[name] or 0 for row in own), currency) for name in ("cost_usd", "reported_usd"))
+        print(
+            f"\nFor {counted(len(own), 'session')} the agents logged a cost of their own: {theirs}, beside our {ours}."
+        )
+        print("Theirs may include side calls that they do not log. The largest differences:\n")
+        print_rows(own[:_OWN_SHOWN], "text", currency)
+    return status
+
+
+def budget(options: Namespace) -> int:
+    history, _ = opened(Namespace(**vars(options) | {"project": None}), text=False)
+    rows = history.budgets(_budgets(history, options))
+    for row in rows:
+        if not row.pop("has_usage") and row["project"]:
+            warn(f'No project matches "{row["project"]}".')
+    shown = [
+        {name: row[name] for name in row if name != "unpriced_requests" or any(one[name] for one in rows)}
+        for row in rows
+    ]
+    print_rows(
+        rows if options.format != "text" else [row | {"project": row["project"] or "all"} for row in shown],
+        options.format,
+        history.config.currency,
+    )
+    if options.format == "text":
+        print("\nFour periods in five end between low and high. A forecast needs a week of history.")
+    return int(any(row["status"] == "over" or (options.strict and row["status"] == "at risk") for row in rows))
+
+
+def chargeback(options: Namespace) -> None:
+    history, why = opened(options, text=False)
+    rows = why.chargeback()
+    if not history.config.clients:
+        warn("config.toml has no [clients], so no project has one.")
+    print_rows(rows, options.format, history.config.currency, nothing="Nothing was spent.")
+
+
+def _budgets(history: History, options: Namespace) -> list[Budget]:
+    given = {name: value for name in ("project", "period") if (value := getattr(options, name))}
+    if options.limit is not None:
+        try:
+            return [msgspec.convert(given | {"limit_usd": options.limit.removeprefix("$")}, Budget)]
+        except ValueError:
+            raise UsageError(f'"{options.limit}" is not a number of US dollars above 0.') from None
+    if not (
+        chosen := [one for one in history.config.budgets if all(getattr(one, name) == given[name] for name in given)]
+    ):
+        raise UsageError("There is no such budget. Give --limit, or add [[budgets]] to config.toml.")
+    return chosen
+
+
+def _reconcile(options: Namespace) -> int:
+    from workbench.why.reconciling import reconcile
+    from workbench.why.statements import read_statement
+
+    statement = read_statement(Path(options.against).expanduser(), options.dates)
+    history, why = opened(options, text=False)
+    rows, currency = reconcile(history.database, statement, dict(why.selection.filters)), history.config.currency
+    totals = {name: sum(row[name] for row in rows) for name in rows[0] if name not in ("day", "model")}
+    is_text = options.format == "text"
+    print_rows(
+        [*rows, *[{"day": "Total", "model": "", **totals}] * is_text], options.format, currency, {"totals": totals}
+    )
+    if is_text:
+        print(
+            "\nDays are in UTC. The provider also bills other machines, other programs, and calls that agents "
+            "do not log."
+        )
+    return 0

@@ -1,0 +1,1 @@
+"""What agents are told before any prompt: rule files, skills, saved prompts, subagents and MCP servers."""

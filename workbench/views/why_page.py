@@ -1,0 +1,177 @@
+"""The Why page."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+from textwrap import dedent
+from typing import Any, TypeVar, cast
+
+import polars as pl
+
+from workbench.cost.selection import SESSION_FILTERS, Selection
+from workbench.formatting import money
+from workbench.history import History
+from workbench.sqltext import filled, literal, query_file, with_steps
+from workbench.views import charts, tables
+from workbench.views.filtered_page import FilteredPage
+from workbench.views.links import reader_link
+from workbench.views.panel import HIDDEN, Content, Panel, Width, in_dashboard, message
+from workbench.views.query_page import Tabs
+from workbench.views.rendering import markdown_text, render
+from workbench.views.theme import Look
+from workbench.why import wording
+from workbench.why.asking import Row, selecting
+from workbench.why.change import Change
+from workbench.why.findings import SMALL_MODELS
+from workbench.why.what_if import WhatIf
+from workbench.why.why import Why
+
+Result = TypeVar("Result")
+
+_PLANS = ("20", "100", "200")
+
+
+class WhyPage(FilteredPage):
+    """Beside `selected`, queries read the chosen rows of `cost_attribution` as `attribution`, of `context_items` as
+    `items`, of `cache_misses` as `misses` and of `timeline` as `messages_chosen`. `rollups` sums the first two.
+
+    `page.why` has the analyses of the same selection.
+    """
+
+    SETTINGS = ("period", "since", "until", "by", "tab", "more", "before", "to", "cache", "plan", *SESSION_FILTERS)
+    FILTERS = SESSION_FILTERS
+    SERIES = ("project", "agent")
+    COLUMNS = tables.Columns(("session", "project"), ("cost_usd", "wasted_usd", "spent_usd"))
+
+    why: Why
+
+    def __init__(self, history: History, title: str, **settings: Any) -> None:
+        self._results: dict[Hashable, Any] = {}
+        self._results_of: object = None
+        super().__init__(history, title, **settings)
+
+    def summary(self) -> Panel:
+        """A few sentences to forward."""
+
+        def build() -> Content:
+            currency, findings = self.look.currency, self._kept("findings", self.why.findings)
+            said = wording.summary(
+                self.why.total(), self.change(), self._kept("kinds", self.why.attribution), findings, currency
+            )
+            return Content(lambda _: render("sentences", lead=said, lines=[]), "\n\n".join(map(markdown_text, said)))
+
+        return self._add("summary", None, lambda: HIDDEN if self._is_blank() else build())
+
+    def change(self) -> Change:
+        return self._kept(
+            ("change", self.settings["before"]), partial(self.why.change, self.settings["before"], self._now)
+        )
+
+    def titled(self, rows: list[Row]) -> list[Row]:
+        """Rows that have a `session`, with its title in front."""
+        titles = dict(
+            self.history.sql(
+                "select session_id, title from sessions where session_id in "
+                f"{literal([row['session'] for row in rows] or [''])}"
+            ).rows()
+        )
+        return [
+            {"title": titles.get(row["session"]) or "Untitled"} | {name: row[name] for name in row if name != "project"}
+            for row in rows
+        ]
+
+    def result(
+        self, title: str, compute: Callable[[], list[Row]], draw: Callable[[pl.DataFrame, Look], Any] | None = None, *,
+        hidden: Sequence[str] = (), note: str = "", empty: str = "", width: Width = "full", tab: Tabs = None,
+    ) -> Panel:  # fmt: skip
+        """A table or a chart of the rows that a function returns."""
+
+        def build() -> Content:
+            if not (rows := self._kept((title, self.settings["before"]), compute)):
+                return message(empty or "There is nothing to show.")
+            frame = pl.DataFrame(rows, infer_schema_length=None)
+            return replace(
+                charts.content(lambda: draw(frame, self.look)) if draw else self._table(title, frame.drop(hidden)),
+                frame=frame,
+                note=note,
+            )
+
+        return self.panel(title, build, width, tab)
+
+    def findings(self, title: str, *, tab: Tabs = None) -> Panel:
+        def build() -> Content:
+            if not (found := self._kept("findings", self.why.findings)):
+                return message("Nothing was found that would save a cent.")
+            amount = partial(money, currency=self.look.currency)
+            lines = [
+                f"**{one.title}: up to {amount(one.monthly_usd)} a month.** {markdown_text(one.change)}"
+                for one in found
+            ]
+            return Content(
+                lambda is_live: render(
+                    "findings", found=found, amount=amount, link=is_live and in_dashboard() and reader_link
+                ),
+                "\n\n".join(lines),
+                frame=pl.DataFrame([one._asdict() for one in found]).drop("evidence"),
+                note="The most that each could save. They overlap, so they do not add up.",
+            )
+
+        return self.panel(title, build, "full", tab)
+
+    def trends(self, title: str, *, tab: Tabs = None) -> Panel:
+        def build() -> Content:
+            lines = [wording.of_trend(one, self.look.currency) for one in self._kept("trends", self.why.trends)]
+            note = "Each range is a 95% interval, from resampling sessions."
+            return Content(
+                lambda _: render("sentences", lead=[], lines=lines), "\n\n".join(map(markdown_text, lines)), note=note
+            )
+
+        return self.panel(title, build, "full", tab)
+
+    def what_if(self, title: str, setting: str, *, width: Width = "half", tab: Tabs = None) -> Panel:
+        """The answer for the page's `to`, `cache` or `plan` setting, with its assumptions."""
+
+        def build() -> Content:
+            models = [*SMALL_MODELS.values(), *sorted(self._whole["models"] or [])]
+            choices = {"to": {one: one for one in models}, "cache": {"1h": "An hour", "5m": "Five minutes"}}
+            choices["plan"] = {one: f"${one}" for one in _PLANS}
+            ask: Callable[[str], WhatIf] = {"to": self.why.on_model, "cache": self.why.with_cache}.get(
+                setting, self.why.on_subscription
+            )
+            chosen = self.settings[setting] or next(iter(choices[setting]))
+            answer = self._kept((setting, chosen), lambda: ask(chosen))
+            said, frame = wording.of_what_if(answer, self.look.currency), pl.DataFrame(answer.rows)
+            table = self._table(title, frame) if answer.rows else HIDDEN
+            return Content(
+                lambda is_live: render("sentences", lead=[said], lines=answer.assumptions) + table.html(is_live),
+                "\n\n".join([*map(markdown_text, [said, *answer.assumptions]), table.markdown]),
+                frame=frame, choices={setting: {chosen: chosen} | choices[setting]}, chosen={setting: chosen},
+            )  # fmt: skip
+
+        return self.panel(title, build, width, tab)
+
+    def _table(self, title: str, frame: pl.DataFrame) -> Content:
+        is_long = self.settings["more"] == title
+        return tables.ranking(
+            frame, self.look, self.COLUMNS, is_long=is_long, toggle={"more": "" if is_long else title}
+        )
+
+    def _kept(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Until the selection or the archive changes."""
+        if key not in self._results:
+            self._results[key] = compute()
+        return cast(Result, self._results[key])
+
+    def _apply(self, settings: dict[str, str], changes: dict[str, str]) -> dict[str, str]:
+        settings = super()._apply(settings, changes)
+        self.why = Why(self.history.database, self.history.price_book, self.history.config, self.selection)
+        if (of := (self.selection, self._rows_key)) != self._results_of:
+            self._results, self._results_of = {}, of
+        return settings
+
+    def _expand(self, query: str, selection: Selection | None = None) -> str:
+        query = with_steps(
+            super()._expand(filled(dedent(query), bucket=self.look.bucket), selection),
+            {"rollups": query_file("why/rollup").strip()},
+        )
+        return selecting(query, selection or self.selection)

@@ -1,0 +1,45 @@
+"""Run the analyses' SQL over a selection."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from workbench.cost.selection import SESSION_FILTERS, Selection
+from workbench.sqltext import filled, query_file, with_steps
+
+if TYPE_CHECKING:
+    from workbench.tables.database import Database
+
+Row = dict[str, Any]
+
+# What a query may call the selected rows of each table. Attribution is of the sessions whose last request is in the
+# period.
+_STEPS = {
+    "selected": "spend",
+    "billed": "requests",
+    "attribution": "cost_attribution",
+    "items": "context_items",
+    "misses": "cache_misses",
+    "messages_chosen": "timeline",
+}
+
+
+def selecting(query: str, selection: Selection) -> str:
+    of_sessions = {name: value for name, value in selection.filters.items() if name in SESSION_FILTERS}
+    steps = {
+        name: replace(
+            selection, table=table, filters=selection.filters if table in ("spend", "requests") else of_sessions
+        )
+        for name, table in _STEPS.items()
+    }
+    return with_steps(query, {name: one.sql() for name, one in steps.items()})
+
+
+def rows_of(database: "Database", query: str) -> list[Row]:
+    result = database.internal(query)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+def ask(database: "Database", name: str, selection: Selection, **values: object) -> list[Row]:
+    """The rows of a file in `queries/why`."""
+    return rows_of(database, selecting(filled(query_file(f"why/{name}"), **values), selection))

@@ -1,0 +1,101 @@
+"""Budgets with a forecast, and what each client is to be charged."""
+
+from calendar import monthrange
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from fnmatch import fnmatchcase
+from statistics import fmean, variance
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from workbench.config import Budget
+from workbench.cost.selection import Selection
+from workbench.why.asking import Row, rows_of, selecting
+
+if TYPE_CHECKING:
+    from workbench.tables.database import Database
+
+_BASIS_DAYS, _MIN_BASIS_DAYS = 28, 7
+_SPREADS = 1.28  # Four months in five end within this many standard deviations.
+_DAILY = """
+    select day, project, any_value(project_path) as path, sum(cost_usd) as cost_usd, sum(unpriced_requests) as unpriced
+    from selected
+    left join (select session_id, project_path from staging.session_facts) using (session_id)
+    where day is not null
+    group by day, project
+"""
+
+
+def standing(database: "Database", budgets: list[Budget], zone: str, now: datetime | None = None) -> list[Row]:
+    """Each one's `status` is `over`, `at risk` if the forecast is over, or `ok`."""
+    now = (now or datetime.now(UTC)).astimezone(ZoneInfo(zone))
+    today, rows = now.date(), []
+    daily = rows_of(database, selecting(_DAILY, Selection(zone, until=today)))
+    for budget in budgets:
+        first, last = _period(budget.period, today)
+        own = [row for row in daily if not budget.project or matches(row, budget.project)]
+        current = [row for row in own if row["day"] >= first]
+        spent = Decimal(sum(row["cost_usd"] or 0 for row in current))
+        forecast = _forecast(own, spent, now, last)
+        status = "over" if spent > budget.limit_usd else "at risk" if (forecast[0] or 0) > budget.limit_usd else "ok"
+        rows.append(
+            {"project": budget.project, "period": budget.period, "since": first, "until": last, "status": status}
+            | {"limit_usd": budget.limit_usd, "spent_usd": spent}
+            | dict(zip(("forecast_usd", "low_usd", "high_usd"), forecast, strict=True))
+            | {"unpriced_requests": sum(row["unpriced"] for row in current), "has_usage": bool(own)}
+        )
+    return rows
+
+
+def chargeback(database: "Database", clients: dict[str, list[str]], selection: Selection) -> list[Row]:
+    """One row per project. The first client with a pattern that fits takes it, and no other does."""
+    query = """
+        select project, any_value(project_path) as path, sum(requests) as requests,
+            sum(unpriced_requests) as unpriced_requests, sum(cost_usd) as cost_usd
+        from selected
+        left join (select session_id, project_path from staging.session_facts) using (session_id)
+        group by project
+        order by cost_usd desc nulls last, project
+    """
+    rows = [
+        {
+            "client": next(
+                (name for name, patterns in clients.items() if any(matches(row, one) for one in patterns)), None
+            )
+        }
+        | {name: value for name, value in row.items() if name != "path"}
+        for row in rows_of(database, selecting(query, selection))
+    ]
+    return sorted(rows, key=lambda row: (row["client"] is None, row["client"]))
+
+
+def matches(row: Row, pattern: str) -> bool:
+    """By a project's name or its path, in any case."""
+    return any(name and fnmatchcase(name.lower(), pattern.lower()) for name in (row["project"], row["path"]))
+
+
+def _period(kind: str, today: date) -> tuple[date, date]:
+    if kind == "month":
+        return today.replace(day=1), today.replace(day=monthrange(today.year, today.month)[1])
+    monday = today - timedelta(days=today.weekday())
+    return (monday, monday + timedelta(days=6)) if kind == "week" else (today, today)
+
+
+def _forecast(rows: list[Row], spent: Decimal, now: datetime, last: date) -> tuple[Decimal | None, ...]:
+    """With its low and high end. The days that are left go like the last four weeks', weekdays and weekends apart."""
+    today, costs = now.date(), dict[date, float]()
+    for row in rows:
+        costs[row["day"]] = costs.get(row["day"], 0) + float(row["cost_usd"] or 0)
+    if (known := min((today - min(costs, default=today)).days, _BASIS_DAYS)) < _MIN_BASIS_DAYS:
+        return None, None, None
+    left = {today + timedelta(days=number): 1.0 for number in range((last - today).days + 1)}
+    left[today] -= (now.hour * 60 + now.minute) / 1440
+    mean = spread = 0.0
+    for is_weekend in (False, True):
+        past = (today - timedelta(days=number + 1) for number in range(known))
+        alike = [costs.get(day, 0) for day in past if (day.weekday() >= 5) == is_weekend]
+        days = sum(share for day, share in left.items() if (day.weekday() >= 5) == is_weekend)
+        mean += days * fmean(alike)
+        spread += variance(alike) * (days + days**2 / len(alike))  # The days vary, and so does their estimated mean.
+    margin = _SPREADS * spread**0.5
+    return tuple(spent + round(Decimal(max(more, 0)), 2) for more in (mean, mean - margin, mean + margin))

@@ -1,0 +1,91 @@
+"""Why one period cost more or less than another."""
+
+import re
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from typing import TYPE_CHECKING, NamedTuple
+
+from workbench.cost.selection import Selection
+from workbench.errors import UsageError
+from workbench.formatting import date_span
+from workbench.sqltext import literal, query_file, with_steps
+from workbench.why.asking import Row, rows_of, selecting
+from workbench.why.factors import FACTORS, Volume, split
+
+if TYPE_CHECKING:
+    from workbench.tables.database import Database
+
+_DEFAULT_DAYS = 30
+_MOVERS = 5
+
+
+class Change(NamedTuple):
+    before: Row  # Its `since`, `until`, `requests`, `unpriced_requests` and `cost_usd`.
+    after: Row
+    change_usd: Decimal
+    factors: dict[str, Decimal]
+    projects: list[Row]
+    sessions: list[Row]
+
+    def steps(self) -> list[Row]:
+        """From the earlier total to the later."""
+        first, last = (
+            {"step": date_span(one["since"], one["until"]), "cost_usd": one["cost_usd"]}
+            for one in (self.before, self.after)
+        )
+        return [
+            first,
+            *({"step": FACTORS[name].capitalize(), "cost_usd": usd} for name, usd in self.factors.items()),
+            last,
+        ]
+
+
+def period_of(typed: str, base: Selection, now: datetime | None = None) -> Selection:
+    """`2026-03-01..2026-03-07`, one day or month, or a range such as `7d`."""
+    if re.fullmatch(r"(?i)today|\d+d", typed := typed.strip()):
+        return Selection.parse(base.zone, range=typed, now=now, filters=base.filters)
+    first, dots, last = typed.partition("..")
+    if not first or (dots and not last):
+        raise UsageError(f'"{typed}" is not a period. Write it as 2026-03-01..2026-03-07, as 2026-03 or as 7d.')
+    return Selection.parse(base.zone, first, last.lstrip(".") or first, filters=base.filters)
+
+
+def bounded(database: "Database", selection: Selection, days: int | None = None) -> Selection:
+    """With both ends: an open one is the first or last day that has usage, or `days` from the other."""
+    if selection.since and selection.until:
+        return selection
+    query = "select min(day) as first, max(day) as last from selected"
+    (used,) = rows_of(database, selecting(query, selection))
+    until: date = selection.until or used["last"] or max(datetime.now(UTC).date(), selection.since or date.min)
+    first = until - timedelta(days=min(days - 1, until.toordinal() - 1)) if days else used["first"] or until
+    return replace(selection, since=selection.since or first, until=until)
+
+
+def explain(database: "Database", before: Selection | None, after: Selection) -> Change:
+    """An open `after` is the last 30 days that have usage. `before` is by default the equally long period before it."""
+    after = bounded(database, after, _DEFAULT_DAYS)
+    if not (before := before or after.previous()):
+        raise UsageError("There is no period before that one.")
+    periods = {"before_rows": before, "after_rows": after}
+    steps = {name: replace(one, table="staging.rated_spend").sql() for name, one in periods.items()}
+    volumes, totals = [], list[Row]()
+    for name, period in periods.items():
+        rows = database.internal(with_steps(query_file("why/volumes").format(period=name), steps)).fetchall()
+        volumes.append({cell: Volume(*figures) for cell, *figures in rows})
+        sums = ", ".join(f"coalesce(sum({one}), 0) as {one}" for one in ("requests", "unpriced_requests", "cost_usd"))
+        (total,) = rows_of(database, with_steps(f"select {sums} from {name}", steps))
+        totals.append({"since": period.since, "until": period.until} | total)
+    projects, sessions = (
+        rows_of(database, with_steps(query_file("why/movers").format(key=key, limit=_MOVERS), steps))
+        for key in ("project", "session")
+    )
+    listed = literal([row["session"] for row in sessions] or [""])
+    known = dict(
+        database.internal(
+            f"select session_id, project from staging.session_facts where session_id in {listed}"
+        ).fetchall()
+    )
+    factors = {name: Decimal(share).scaleb(-6) for name, share in split(*volumes).items()}
+    sessions = [row | {"project": known.get(row["session"])} for row in sessions]
+    return Change(totals[0], totals[1], totals[1]["cost_usd"] - totals[0]["cost_usd"], factors, projects, sessions)
