@@ -13,6 +13,7 @@
 -- target_kind: `file`, `command`, `mcp`, `skill`, `prompt` or `subagent`.
 -- target: The file that was read, the program that was run, or the name of the server, skill, saved prompt or type of subagent.
 -- entered_at: The time of the first request that held it.
+-- step: That request's number in `context_steps`.
 -- tokens: Its share of the measured growth of the context.
 -- requests: How many requests held it.
 -- is_repeat: Whether the context already held the same result for the same target.
@@ -31,9 +32,10 @@ select
     target_kind,
     staging.mask(target) as target,
     requested_at as entered_at,
+    step,
     tokens,
     requests,
-    coalesce(step > first_step, false) as is_repeat,
+    coalesce(item_costs.step > first_step, false) as is_repeat,
     cast(microdollars * 0.000001 as decimal(18, 6)) as cost_usd
 from staging.item_costs
 left join (

@@ -33,7 +33,8 @@ known as materialized (
 
 -- What one token of the prefix has cost in each session.
 prefixes as materialized (
-    select session_id, any_value(agent) as agent, any_value(project_path) as project_path, sum(microdollars / tokens) as rate
+    select session_id, any_value(agent) as agent, any_value(project_path) as project_path, sum(microdollars / tokens) as rate,
+        max(tokens) as prefix_tokens
     from staging.item_costs
     join staging.session_facts using (session_id)
     where kind = 'prefix' and tokens > 0
@@ -45,13 +46,16 @@ loaded as (
     from known
     join announced using (agent, kind, name)
     left join (select session_id, rate, project_path as folder from prefixes) using (session_id)
-    where project_path is null or folder = project_path
+    where project_path is null or starts_with(folder || '/', project_path || '/')
     group by number
     union all
-    select number, sum(sessions), sum(rate)
-    from (from known anti join announced using (agent, kind, name))
-    join (select agent, project_path as folder, count(*) as sessions, sum(rate) as rate from prefixes group by all) using (agent)
-    where project_path is null or folder = project_path
+    -- A session did not load what is larger than its whole prefix, or missing from a list that it logged.
+    select number, count(*), sum(rate)
+    from (from known anti join announced using (agent, kind, name)) as unannounced
+    join (select * rename (project_path as folder) from prefixes) as sessions using (agent)
+    where (project_path is null or starts_with(folder || '/', project_path || '/'))
+        and coalesce(carried_tokens, 0) <= prefix_tokens
+        and not exists (from announced where announced.session_id = sessions.session_id and announced.kind = unannounced.kind)
     group by number
 ),
 
@@ -70,7 +74,7 @@ used as (
         on calls.agent = known.agent
         and if(target_kind = 'file', regexp_extract(target, '([^/\\]+)[/\\]SKILL\.md$', 1), target) = known.name
         and if(target_kind = 'file', 'skill', target_kind) = if(known.kind = 'prompt', 'skill', known.kind)
-    where project_path is null or folder = project_path
+    where project_path is null or starts_with(folder || '/', project_path || '/')
     group by number
 )
 

@@ -122,7 +122,7 @@ def test_a_budget_forecasts_by_weekdays_and_fails_when_exceeded(home, run, confi
 
     # Ten weekdays have passed, and twelve are left.
     assert [(row["status"], row["spent_usd"], row["low_usd"], row["high_usd"]) for row in rows] == [
-        ("over", 10, 22, 22), ("at risk", 10, 22, 22), ("ok", 10, 22, 22), ("ok", 0, None, None),
+        ("over", 10, 22, 22), ("at risk", 10, 22, 22), ("ok", 10, 22, 22), ("no such project", 0, None, None),
     ]  # fmt: skip
     Claude("now", datetime.now(UTC) - timedelta(seconds=5)).reply("n", tokens=DOLLAR).write(home)
     configure("[[budgets]]\nlimit_usd = 0.5")

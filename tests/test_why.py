@@ -312,3 +312,70 @@ def test_the_page_opens_with_sentences_and_leads_to_the_evidence(home, tmp_path,
         page.get_by_role("button", name="What to do").click()
         page.get_by_role("link", name="Read /big.log").click()
         expect(page.locator("article[aria-current]")).to_contain_text("/big.log")
+
+
+def test_a_period_has_only_its_own_part_of_a_long_session(home):
+    session = Claude("long", MARCH).user("Go")
+    session.call("a", "Read", {"file_path": "/big.log"}, "x" * 160_000, tokens=(0, 0, 0, 10_001))
+    session.reply("b", tokens=(0, 0, 10_001, 40_000)).now = APRIL
+    session.reply("c", tokens=(0, 1000, 50_001, 0)).write(home)
+    history = workbench.open(tz="UTC")
+    march, april = (history.why(since=one, until=one) for one in ("2026-03", "2026-04"))
+
+    # Written once at $6.25 a million, and then read once at $0.50.
+    assert [round(one.attribution("file")[0]["cost_usd"], 3) for one in (march, april)] == [
+        Decimal("0.25"),
+        Decimal("0.02"),
+    ]
+    for one in (march, april):
+        assert sum(row["cost_usd"] for row in one.attribution()) == one.total()["cost_usd"]
+        assert all(finding.saving_usd < one.total()["cost_usd"] for finding in one.findings())
+
+
+def test_days_to_come_and_missing_prices_mislead_no_one(home, run):
+    today = datetime.now(UTC).replace(hour=0, minute=0)
+    why(home, month("a", MARCH), month("b", APRIL, model="unheard-of"), month("c", today - timedelta(days=1)))
+    found = run("explain", "--before", "2026-03", "--tz", "UTC", "--json").json
+    assert (found["after"]["until"], [row["factor"] for row in found["rows"] if row["cost"]["microdollars"]]) == (
+        "2026-04-30",
+        ["model_mix"],
+    )
+    assert "leaves out 10 requests without a price" in found["summary"].partition("largest")[0]
+    coming = run("explain", "--after", f"{today.date()}..{today.date() + timedelta(days=40)}", "--tz", "UTC", "--json")
+    assert coming.json["after"]["until"] == str(today.date())
+
+
+def test_one_huge_session_does_not_turn_a_fall_into_a_rise():
+    costs = np.array([1.0] * 20 + [0.5] * 19 + [100.0])
+    (shift,) = shifts_in(np.arange(40), costs, np.ones(40))
+    assert (shift.day, shift.is_rise, shift.after.value > shift.before.value) == (20, False, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "program"),
+    [
+        ("PASSWORD=$(echo hunter2ZZpass) foo", "foo"),
+        ("X=$(git rev-parse HEAD) make all", "make all"),
+        ("pwd && git status", "git status"),
+    ],
+)
+def test_a_command_is_named_by_its_program(command, program, rows):
+    session = Claude().user("Go").call("a", "Bash", {"command": command}).reply("b")
+    assert rows("select target from context_items where kind = 'tool'", session) == [(program,)]
+
+
+def test_images_are_weighed_and_rules_above_a_project_are_found_and_masked(home, rows):
+    key = ["-----BEGIN RSA " + "PRIVATE KEY-----", *(f"Zq7{n}" * 9 for n in range(9)), "-----END RSA PRIVATE KEY-----"]
+    (home / "repo/part").mkdir(parents=True)
+    (home / "repo/more.md").write_text("More")
+    for text in ("\n".join(key), "\n".join(key).replace("Zq74", "Zq7x") + "\nSee @more.md"):
+        (home / "repo/CLAUDE.md").write_text(text)
+        for command in ("init -q", "add CLAUDE.md", "-c user.name=a -c user.email=a@example.test commit -qm Change"):
+            subprocess.run(["git", *command.split()], cwd=home / "repo", check=True)
+    session = Claude(cwd=str(home / "repo/part")).user("Go")
+    for name in "ab":
+        session.call(name, "Read", {"file_path": "/shot.png"}, [{"type": "image"}])
+    assert rows("select count(*) from context_items where is_repeat", session.reply("c")) == [(0,)]
+    assert rows("select name from instructions order by 1") == [("CLAUDE.md",), ("more.md",)]
+    diffs = str(rows("select diff from instruction_revisions"))
+    assert ("+See @more.md" in diffs, "Zq7" in diffs) == (True, False)

@@ -33,6 +33,13 @@ def query_file(name: str) -> str:
 
 
 @cache
+def named_queries(name: str) -> dict[str, str]:
+    """Those of a file in which each follows a line such as `-- name: totals`."""
+    parts = re.split(r"(?m)^-- name: (\w+)\n", query_file(name))
+    return {step: query.strip() for step, query in zip(parts[1::2], parts[2::2], strict=True)}
+
+
+@cache
 def query_rules() -> list[int]:
     """Changes when any file in `queries/` does."""
     return [entry.stat().st_mtime_ns for entry in sorted(shipped("queries").rglob("*.sql"))]

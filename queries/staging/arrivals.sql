@@ -11,7 +11,7 @@ texts as (
     from (
         select
             row_id,
-            coalesce(strlen(text), omitted_characters, 0) as size,
+            coalesce(staging.weight(text), omitted_characters, 0) as size,
             case when kind = 'injected' then nullif(coalesce(
                 nullif(regexp_extract(text, '^Base directory for this skill: .*[/\\]([^/\\\n]+)', 1), ''),
                 regexp_extract(text, '^\s*<skill>\s*<name>(.*?)</name>', 1)
@@ -53,9 +53,10 @@ targeted as materialized (
             when 'subagent' then coalesce(arguments ->> 'subagent_type', arguments ->> 'agent_type')
             -- The program, and the first word after one that has subcommands.
             when 'command' then regexp_extract(
-                staging.command_in(arguments),
-                '^\s*(?:cd [^;&\n]*(?:&&|;|\n)\s*|\w+=(?:"[^"]*"|''[^'']*''|\S*)\s+)*(?:\S*/)?'
-                || '((?:git|gh|npm|pnpm|yarn|npx|uv|cargo|go|mix|make|docker|kubectl) [a-z][\w-]*|[\w.-]+)',
+                staging.masked(left(staging.command_in(arguments), 1000)),
+                '^\s*(?:(?:cd|pwd|echo|set|export|source)\b[^;&\n]*(?:&&|;|\n)\s*'
+                || '|\w+=(?:"[^"]*"|''[^'']*''|`[^`]*`|\$\([^)]*\)|[^\s"''`(])*(?:\s*(?:&&|;)\s*|\s+))*(?:[^\s=]*/)?'
+                || '((?:git|gh|npm|pnpm|yarn|npx|uv|cargo|go|mix|make|docker|kubectl) [a-z][\w-]*|[\w.-]+)(?:[\s;|&]|$)',
                 1
             )
         end as other
@@ -75,7 +76,8 @@ calls as materialized (
     join described using (row_id)
     left join staging.call_outcomes using (session_id, tool_call_id)
     left join (
-        select row_id as output_row_id, coalesce(strlen(output), 0) + coalesce(omitted_characters, 0) as size, hash(output) as digest
+        select row_id as output_row_id, coalesce(staging.weight(output), 0) + coalesce(omitted_characters, 0) as size,
+            case when not (contains(output, '[image]') or contains(output, '[document]')) then hash(output) end as digest
         from archived.results
     ) using (output_row_id)
 ),

@@ -10,6 +10,7 @@ compared as (
                 then cache_read_tokens + cache_write_tokens
             when session_id in (select session_id from staging.context_steps where cache_read_tokens > 0) then context_tokens
         end) over in_order as cached_before,
+        sum(carry_rate) over in_order as carried_rate,
         first(context_tokens) over in_order as first_context,
         model != lag(model) over in_order as is_new_model,
         (epoch_us(requested_at) - lag(epoch_us(requested_at)) over in_order) / 1e6 as idle_seconds,
@@ -21,6 +22,7 @@ compared as (
 select
     session_id, request_id, requested_at, model, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, input_rate,
     read_rate, write_rate, write_1h_rate, idle_seconds, coalesce(lasts_an_hour, false) as lasts_an_hour,
+    step, output_cost, carried_rate, coalesce(entry_cost / nullif(growth, 0), 0) as entry_rate,
     if(kind = 'reply', message_id, null) as message_id,
     -- Of a compacted context, only the opening was there before.
     least(coalesce(cached_before, 0), context_tokens, if(starts_epoch, first_context, context_tokens)) - cache_read_tokens

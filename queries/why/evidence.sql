@@ -29,8 +29,8 @@ where cause = 'prefix_changed'
 union all
 
 select 'failing_loops', session_id, message_id, format('{}: failure {} in a row', name, streak), cost_usd
-from call_signals
-where streak >= 3 and session_id in (select session_id from attribution)
+from chosen_calls
+where streak >= 3
 
 union all
 

@@ -33,7 +33,8 @@ folded as (
             when sighted.line is not null then 'repeat'
             when is_empty then 'empty'
             when raw.line > (select max(lines) from given.sources where path = file) then 'unread'
-            when {has_forgotten} then 'forgotten'
+            when {has_forgotten} and not exists (from staging.session_facts where first_file = file and session_id not in (from given.forgotten))
+                then 'forgotten'
             else 'unexplained'
         end as fate,
         request_id,

@@ -17,10 +17,10 @@ select 'kind' as rollup, kind as name, count(distinct session) as sessions, null
 from attribution
 group by kind
 union all
-select 'tool', name, count(distinct session), null, null, sum(cost_usd)
+select 'tool', min(name), count(distinct session), null, null, sum(cost_usd)
 from attribution
 where kind = 'tool'
-group by name
+group by lower(name)
 union all
 select target_kind, target, count(distinct session), count(*), sum(tokens), sum(cost_usd)
 from items
@@ -34,8 +34,7 @@ where session_id != session
 group by 2
 union all
 select 'branch', coalesce(branch, 'No branch'), count(distinct session), null, null, sum(cost_usd)
-from spend
-join (select distinct session_id, session from attribution) using (session_id)
+from chosen_spend
 group by 2
 union all
 -- A session's cost is shared evenly among its pull requests.

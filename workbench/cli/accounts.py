@@ -15,6 +15,11 @@ from workbench.sqltext import query_file
 from workbench.why.asking import rows_of
 
 _OWN_SHOWN = 5
+_SAME = "The totals agree."
+_MORE = "Your history has {}more. A subscription, a discount or another account may cover some of it: try --account."
+_LESS = (
+    "Your history has {}less. The provider also bills other machines, other programs, and calls that are not logged."
+)
 
 
 def audit(options: Namespace) -> int:
@@ -26,7 +31,7 @@ def audit(options: Namespace) -> int:
     found, currency = history.audit(), history.config.currency
     if options.lines is not None:
         print_rows(found.lines(options.lines), options.format, currency, nothing="There are none.")
-        return 0
+        return int(bool(found.lines("unexplained")))
     rows, own = found.summary(), rows_of(history.database, query_file("why/own_figures"))
     totals = {name: sum(row[name] or 0 for row in rows) for name in ("lines", "requests", "cost_usd")}
     damaged = history.database.internal("select coalesce(sum(bad_lines), 0) from sources").fetchall()[0][0]
@@ -52,9 +57,6 @@ def audit(options: Namespace) -> int:
 def budget(options: Namespace) -> int:
     history, _ = opened(Namespace(**vars(options) | {"project": None}), text=False)
     rows = history.budgets(_budgets(history, options))
-    for row in rows:
-        if not row.pop("has_usage") and row["project"]:
-            warn(f'No project matches "{row["project"]}".')
     shown = [
         {name: row[name] for name in row if name != "unpriced_requests" or any(one[name] for one in rows)}
         for row in rows
@@ -66,7 +68,7 @@ def budget(options: Namespace) -> int:
     )
     if options.format == "text":
         print("\nFour periods in five end between low and high. A forecast needs a week of history.")
-    return int(any(row["status"] == "over" or (options.strict and row["status"] == "at risk") for row in rows))
+    return int(any(row["status"] != "ok" and (options.strict or row["status"] != "at risk") for row in rows))
 
 
 def chargeback(options: Namespace) -> None:
@@ -104,8 +106,8 @@ def _reconcile(options: Namespace) -> int:
         [*rows, *[{"day": "Total", "model": "", **totals}] * is_text], options.format, currency, {"totals": totals}
     )
     if is_text:
-        print(
-            "\nDays are in UTC. The provider also bills other machines, other programs, and calls that agents "
-            "do not log."
-        )
+        name = next(name for name in totals if name.startswith("billed_")).removeprefix("billed_")
+        ours, theirs = totals[name], totals[f"billed_{name}"]
+        size = f"{abs(ours / theirs - 1):.1%} " if theirs else ""
+        print(f"\nDays are in UTC. {_SAME if ours == theirs else (_MORE if ours > theirs else _LESS).format(size)}")
     return 0

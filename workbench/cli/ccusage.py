@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import print_aligned, print_json, print_rows, say
+from workbench.cli.output import print_aligned, print_json, print_rows, say, warn
 from workbench.cli.remembering import remembered
 from workbench.cost import ccusage
 from workbench.cost.blocks import Block, blocks_of, with_limit
@@ -40,6 +40,8 @@ def periodic(options: Namespace) -> None:
     )
     if options.project:
         usage = [one for one in usage if options.project in (ccusage.project_of(one), one.project)]
+        if not usage:
+            warn(f'No project "{options.project}" has usage in that period.')
     result = ccusage.by_period(usage, report, options.agent, options.start_of_week, by_project=options.instances)
     lists = list(result["projects"].values()) if options.instances else [result[report]]
     for rows in lists if options.order == "desc" else ():

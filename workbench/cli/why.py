@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import print_rows, say
+from workbench.cli.output import print_rows, say, warn
 from workbench.cli.remembering import remembered
 from workbench.cost.selection import FILTERS, Selection
-from workbench.formatting import money
+from workbench.formatting import counted, money
 from workbench.history import History
 from workbench.why import wording
 from workbench.why.change import Change, period_of
@@ -40,6 +40,8 @@ def explain(options: Namespace) -> None:
         print_rows(rows, options.format, currency, more | {"summary": " ".join(sentences)})
         return
     _say_all([*sentences, ""])
+    if not change.steps():
+        return
     print_rows(
         [{"factor": FACTORS[row["factor"]].capitalize(), "change_usd": row["cost_usd"]} for row in rows],
         "text",
@@ -54,6 +56,8 @@ def attribution(options: Namespace) -> None:
     history, why = opened(options)
     rows = why.attribution(options.by, options.limit or (25 if options.format == "text" else None))
     print_rows(rows, options.format, history.config.currency, nothing="The selected sessions have none of those.")
+    if unpriced := why.total()["unpriced_requests"]:
+        warn(f"This leaves out {counted(unpriced, 'request')} without a price.")
 
 
 def cache_misses(options: Namespace) -> None:
@@ -84,7 +88,11 @@ def findings(options: Namespace) -> None:
     for number, one in enumerate(found, 1):
         amounts = f"{money(one.monthly_usd, currency)} a month ({money(one.saving_usd, currency)} in the period)"
         _say_all(
-            [f"{number}. {one.title}: up to {amounts}", f"   {one.change}", f"   {one.basis} Places: {one.places:,}."]
+            [
+                f"{number}. {one.title}: up to {amounts}",
+                f"   {one.change}",
+                f"   {one.basis} Places: {one.places:,}. {one.mostly_in}",
+            ]
         )
         for place in one.evidence[:3]:
             at = f" --at {place['message_id']}" * bool(place["message_id"])

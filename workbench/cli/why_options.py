@@ -16,7 +16,7 @@ def add_why_commands(command: Command, add_filters: AddFilters, positive: Callab
     explain.add_argument(
         "--after", metavar="PERIOD", help="D..D, a month, or such as 7d; the default is the last 30 days of use"
     )
-    explain.add_argument("--before", metavar="PERIOD", help="the default is the equally long period before that")
+    explain.add_argument("--before", metavar="PERIOD", help="the default is the period before that")
     for name in FILTERS:
         explain.add_argument(f"--{name}", help=f"only this {name}")
 
@@ -64,6 +64,11 @@ def add_ccusage_commands(command: Command) -> None:
         parser = command(name, f"ccusage:{handler}", summary)
         parser.add_argument("--timezone", "-z", dest="tz", default=SUPPRESS, metavar="ZONE", help="the same as --tz")
         parser.add_argument("--offline", "-O", action="store_true", help="it always is")
+        # These only change how ccusage looks or caches, and a copied command must not fail on them.
+        parser.add_argument(
+            "--compact", "--color", "--no-color", "--cache", "--no-cache", action="store_true", help=SUPPRESS
+        )
+        parser.add_argument("--visual-burn-rate", "--refresh-interval", "--locale", help=SUPPRESS)
         return parser
 
     def report(name: str, handler: str, summary: str) -> ArgumentParser:

@@ -111,7 +111,7 @@ def project_of(usage: Usage) -> str:
     """The folder in which the agent files the session."""
     parts = PurePath(usage.file or "unknown/-").parts
     folders = [place for place, name in enumerate(parts[:-2]) if name == "projects"]
-    return parts[folders[-1] + 1] if folders else parts[-2]
+    return parts[folders[-1] + 1] if folders else parts[-2] if usage.agent == "pi" else usage.project or "unknown"
 
 
 def _session(usage: list[Usage], agent: str | None) -> Row:

@@ -18,7 +18,7 @@ SESSION_FILTERS = ("agent", "project", "session")
 FILTERS_OF = {"spend": FILTERS, "savings": ("project", "tool", "store")}
 FILTERS_OF |= dict.fromkeys(("timeline", "session_health"), SESSION_FILTERS)
 _TIMES = {"staging.rated_spend": "started_at", "cache_misses": "requested_at", "requests": "requested_at"}
-_TIMES |= {"cost_attribution": "last_at", "context_items": "last_at"}
+_TIMES |= {"context_steps": "requested_at"}
 _TIMES |= {"spend": "started_at", "savings": "called_at", "call_signals": "called_at", "session_health": "last_at"}
 
 

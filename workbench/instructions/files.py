@@ -37,6 +37,7 @@ _IN_PROJECT = {
     "codex": {"AGENTS.md": "rule", ".agents/skills/*/SKILL.md": "skill", ".codex/skills/*/SKILL.md": "skill"},
     "gemini": {"GEMINI.md": "rule", ".gemini/settings.json": "mcp"},
 }
+_IMPORT, _IMPORT_DEPTH = re.compile(r"(?<!\S)@((?!//)[\w~./-]+\.md)\b"), 3
 _FRONT_MATTER = re.compile(r"(?s)---\n(.*?)\n---")
 
 
@@ -56,6 +57,13 @@ def instructions_in(roots: Iterable[Root], projects: Iterable[str]) -> list[Inst
         (root.reader, root.path, _OWN[root.reader], None) for root in roots if root.reader in _OWN and not root.is_loose
     ]
     local = [folder for folder in projects if os.path.isabs(folder) and folder[:2] not in ("//", "\\\\")]
+    # An agent also loads the rules of the folders above its own.
+    above = sorted({str(parent) for folder in local for parent in Path(folder).parents} - {*local})
+    rules = {
+        agent: {name: "rule" for name in kinds if "/" not in name and name.endswith(".md")}
+        for agent, kinds in _IN_PROJECT.items()
+    }
+    places += [(agent, folder, kinds, folder) for folder in above for agent, kinds in rules.items()]
     places += [(agent, folder, kinds, folder) for folder in local for agent, kinds in _IN_PROJECT.items()]
     found: dict[tuple[str, str, str], Instruction] = {}
     for agent, folder, kinds, project in places:
@@ -82,13 +90,21 @@ def measured(one: Instruction) -> Instruction:
     return one
 
 
-def _read(one: Instruction, path: Path) -> Iterator[Instruction]:
+def _read(one: Instruction, path: Path, depth: int = 0) -> Iterator[Instruction]:
     if one.kind == "mcp":
         yield from _servers(one, path)
         return
     if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
         one.text = path.read_text(encoding="utf-8-sig", errors="replace")
         yield one
+        if one.kind == "rule" and one.agent in ("claude", "gemini") and depth < _IMPORT_DEPTH:
+            for name in dict.fromkeys(_IMPORT.findall(re.sub(r"(?s)```.*?```|`[^`\n]*`", "", one.text))):
+                imported = os.path.normpath(path.parent / os.path.expanduser(name))
+                yield from _read(
+                    Instruction(one.agent, "rule", Path(name).name, imported, one.project_path),
+                    Path(imported),
+                    depth + 1,
+                )
 
 
 def _servers(one: Instruction, path: Path) -> Iterator[Instruction]:

@@ -28,7 +28,7 @@ _LOG = (
     "--no-textconv",
     "--no-color",
     "-p",
-    "-U1",
+    "-U1000000",
 )
 
 
@@ -66,8 +66,7 @@ def _snapshots(path: str, folder: Path) -> list[Path]:
 
 def _own(path: str, folder: Path) -> list[Revision]:
     taken = _snapshots(path, folder)
-    texts = pairwise([[], *(one.read_text("utf-8").splitlines() for one in taken)])
-    diffs = ("\n".join(list(unified_diff(old, new, n=1, lineterm=""))[2:]) for old, new in texts)
+    diffs = (_diff(old, new) for old, new in pairwise(["", *(one.read_text("utf-8") for one in taken)]))
     return [
         Revision(
             path,
@@ -75,7 +74,7 @@ def _own(path: str, folder: Path) -> list[Revision]:
             "snapshot",
             None,
             one is taken[0],
-            diff[:_DIFF_CHARACTERS],
+            diff,
         )
         for one, diff in zip(taken, diffs, strict=True)
     ]
@@ -98,9 +97,20 @@ def _commits(path: str) -> list[Revision]:
             "git",
             subject,
             False,
-            patch[patch.find("@@") :][:_DIFF_CHARACTERS],
+            _diff(*_versions_in(patch)),
         )
         for heading, _, patch in commits
         for seconds, _, subject in [heading.partition(" ")]
         if seconds.isdecimal()
     ]
+
+
+def _versions_in(patch: str) -> tuple[str, str]:
+    """Each is masked whole, as a part of a private key looks like nothing."""
+    lines = patch.partition("\n@@")[2].split("\n")[1:]
+    old, new = (masked("\n".join(line[1:] for line in lines if line.startswith((" ", sign)))) for sign in "-+")
+    return old, new
+
+
+def _diff(old: str, new: str) -> str:
+    return "\n".join(list(unified_diff(old.splitlines(), new.splitlines(), n=1, lineterm=""))[2:])[:_DIFF_CHARACTERS]

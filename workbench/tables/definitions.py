@@ -38,6 +38,7 @@ _STEPS = (
 _MACROS = {
     "staging.readable": "field, text",
     "staging.category": "name",
+    "staging.weight": "text",
     "staging.command_in": "input",
     "staging.paths_read": "name, input",
 }

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from workbench.sqltext import query_file
 
 PUBLIC_TABLES = (
-    "requests", "spend", "context_items", "cost_attribution", "cache_misses", "pull_requests", "rate_limits",
-    "instructions", "instruction_revisions",
+    "requests", "spend", "context_steps", "context_items", "cost_attribution", "cache_misses", "pull_requests",
+    "rate_limits", "instructions", "instruction_revisions",
     "message_tokens", "sessions", "messages", "tool_calls", "file_reads", "file_edits", "images",
     "timeline", "call_signals", "session_signals", "session_health", "health_penalties", "compactions", "secrets",
     "marks", "summaries", "summary_sources", "context_messages", "context_audit", "savings", "savings_counters",

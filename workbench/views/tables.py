@@ -147,6 +147,8 @@ def _cell(row: dict[str, Any], column: str, look: Look) -> _Cell:
     if value is None and column == "cost_usd" and "unlogged_tokens" in row and not row.get("requests"):
         return _Cell("not logged")
     if value is None:
+        if column == "cost_usd" and row.get("requests") == 0:
+            return _Cell(UNKNOWN)
         is_unpriced = column == "unlogged_usd" and row.get("unlogged_tokens")
         return _Cell("unpriced" if is_unpriced else _MISSING.get(column, UNKNOWN))
     text = _cut(short_store(value) if column == "store" else look.text(column, value))

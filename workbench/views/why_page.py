@@ -21,7 +21,7 @@ from workbench.views.rendering import markdown_text, render
 from workbench.views.theme import Look
 from workbench.why import wording
 from workbench.why.asking import Row, selecting
-from workbench.why.change import Change
+from workbench.why.change import Change, period_of
 from workbench.why.findings import SMALL_MODELS
 from workbench.why.what_if import WhatIf
 from workbench.why.why import Why
@@ -163,6 +163,8 @@ class WhyPage(FilteredPage):
         return cast(Result, self._results[key])
 
     def _apply(self, settings: dict[str, str], changes: dict[str, str]) -> dict[str, str]:
+        if settings["before"]:
+            period_of(settings["before"], Selection("UTC"))
         settings = super()._apply(settings, changes)
         self.why = Why(self.history.database, self.history.price_book, self.history.config, self.selection)
         if (of := (self.selection, self._rows_key)) != self._results_of:

@@ -4,20 +4,20 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from workbench.cost.selection import SESSION_FILTERS, Selection
-from workbench.sqltext import filled, query_file, with_steps
+from workbench.sqltext import filled, named_queries, query_file, with_steps
 
 if TYPE_CHECKING:
     from workbench.tables.database import Database
 
 Row = dict[str, Any]
 
-# What a query may call the selected rows of each table. Attribution is of the sessions whose last request is in the
-# period.
+# What a query may call the selected rows of each table. `why/periods.sql` adds `attribution` and `items`.
 _STEPS = {
     "selected": "spend",
     "billed": "requests",
-    "attribution": "cost_attribution",
-    "items": "context_items",
+    "chosen_spend": "spend",
+    "chosen_steps": "context_steps",
+    "chosen_calls": "call_signals",
     "misses": "cache_misses",
     "messages_chosen": "timeline",
 }
@@ -27,11 +27,11 @@ def selecting(query: str, selection: Selection) -> str:
     of_sessions = {name: value for name, value in selection.filters.items() if name in SESSION_FILTERS}
     steps = {
         name: replace(
-            selection, table=table, filters=selection.filters if table in ("spend", "requests") else of_sessions
+            selection, table=table, filters=selection.filters if name in ("selected", "billed") else of_sessions
         )
         for name, table in _STEPS.items()
     }
-    return with_steps(query, {name: one.sql() for name, one in steps.items()})
+    return with_steps(query, {name: one.sql() for name, one in steps.items()} | named_queries("why/periods"))
 
 
 def rows_of(database: "Database", query: str) -> list[Row]:

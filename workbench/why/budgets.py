@@ -4,6 +4,7 @@ from calendar import monthrange
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from fnmatch import fnmatchcase
+from pathlib import PurePath
 from statistics import fmean, variance
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
@@ -27,7 +28,7 @@ _DAILY = """
 
 
 def standing(database: "Database", budgets: list[Budget], zone: str, now: datetime | None = None) -> list[Row]:
-    """Each one's `status` is `over`, `at risk` if the forecast is over, or `ok`."""
+    """Each one's `status` is `over`, `at risk` if the forecast is over, `no such project` or `ok`."""
     now = (now or datetime.now(UTC)).astimezone(ZoneInfo(zone))
     today, rows = now.date(), []
     daily = rows_of(database, selecting(_DAILY, Selection(zone, until=today)))
@@ -38,11 +39,12 @@ def standing(database: "Database", budgets: list[Budget], zone: str, now: dateti
         spent = Decimal(sum(row["cost_usd"] or 0 for row in current))
         forecast = _forecast(own, spent, now, last)
         status = "over" if spent > budget.limit_usd else "at risk" if (forecast[0] or 0) > budget.limit_usd else "ok"
+        status = "no such project" if budget.project and not own else status
         rows.append(
             {"project": budget.project, "period": budget.period, "since": first, "until": last, "status": status}
             | {"limit_usd": budget.limit_usd, "spent_usd": spent}
             | dict(zip(("forecast_usd", "low_usd", "high_usd"), forecast, strict=True))
-            | {"unpriced_requests": sum(row["unpriced"] for row in current), "has_usage": bool(own)}
+            | {"unpriced_requests": sum(row["unpriced"] for row in current)}
         )
     return rows
 
@@ -70,8 +72,9 @@ def chargeback(database: "Database", clients: dict[str, list[str]], selection: S
 
 
 def matches(row: Row, pattern: str) -> bool:
-    """By a project's name or its path, in any case."""
-    return any(name and fnmatchcase(name.lower(), pattern.lower()) for name in (row["project"], row["path"]))
+    """By a project's name, its path or a folder above that, in any case."""
+    names = [row["project"], *(map(str, [path := PurePath(row["path"]), *path.parents]) if row["path"] else ())]
+    return any(name and fnmatchcase(name.lower(), pattern.lower().rstrip("/")) for name in names)
 
 
 def _period(kind: str, today: date) -> tuple[date, date]:

@@ -2,9 +2,12 @@
 
 import re
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple
+from zoneinfo import ZoneInfo
+
+from dateutil.relativedelta import relativedelta
 
 from workbench.cost.selection import Selection
 from workbench.errors import UsageError
@@ -29,7 +32,9 @@ class Change(NamedTuple):
     sessions: list[Row]
 
     def steps(self) -> list[Row]:
-        """From the earlier total to the later."""
+        """From the earlier total to the later. With no earlier cost, there is nothing to explain."""
+        if not self.before["cost_usd"]:
+            return []
         first, last = (
             {"step": date_span(one["since"], one["until"]), "cost_usd": one["cost_usd"]}
             for one in (self.before, self.after)
@@ -52,21 +57,43 @@ def period_of(typed: str, base: Selection, now: datetime | None = None) -> Selec
 
 
 def bounded(database: "Database", selection: Selection, days: int | None = None) -> Selection:
-    """With both ends: an open one is the first or last day that has usage, or `days` from the other."""
+    """With both ends: an open one is the first or last day that has usage, or `days` from the other.
+
+    Days that are still to come are left out.
+    """
+    today = datetime.now(ZoneInfo(selection.zone)).date()
     if selection.since and selection.until:
-        return selection
+        return replace(selection, until=min(selection.until, max(today, selection.since)))
     query = "select min(day) as first, max(day) as last from selected"
     (used,) = rows_of(database, selecting(query, selection))
-    until: date = selection.until or used["last"] or max(datetime.now(UTC).date(), selection.since or date.min)
+    until: date = (
+        min(selection.until, today) if selection.until else used["last"] or max(today, selection.since or today)
+    )
     first = until - timedelta(days=min(days - 1, until.toordinal() - 1)) if days else used["first"] or until
     return replace(selection, since=selection.since or first, until=until)
 
 
+def beside(period: Selection, direction: int) -> Selection:
+    """The period before or after: the same days of the next month if it is a month or the start of one."""
+    assert period.since and period.until  # noqa: PT018
+    is_month = period.since.day == 1 and period.until < period.since + relativedelta(months=1)
+    is_whole = period.until == period.until + relativedelta(day=31)
+    try:
+        if is_month and (is_whole or period.until == datetime.now(ZoneInfo(period.zone)).date()):
+            last = period.until + relativedelta(months=direction, day=31 if is_whole else period.until.day)
+            return replace(period, since=last.replace(day=1), until=last)
+        shift = direction * (period.until - period.since + timedelta(days=1))
+        return replace(period, since=period.since + shift, until=period.until + shift)
+    except (OverflowError, ValueError):
+        raise UsageError("There is no period beside that one.") from None
+
+
 def explain(database: "Database", before: Selection | None, after: Selection) -> Change:
-    """An open `after` is the last 30 days that have usage. `before` is by default the equally long period before it."""
+    """A period that is not given lies beside the other. With neither, `after` is the last 30 days that have usage."""
+    if before and not (after.since or after.until):
+        after = beside(before, 1)
     after = bounded(database, after, _DEFAULT_DAYS)
-    if not (before := before or after.previous()):
-        raise UsageError("There is no period before that one.")
+    before = bounded(database, before) if before else beside(after, -1)
     periods = {"before_rows": before, "after_rows": after}
     steps = {name: replace(one, table="staging.rated_spend").sql() for name, one in periods.items()}
     volumes, totals = [], list[Row]()

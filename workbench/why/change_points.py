@@ -33,6 +33,7 @@ class Shift(NamedTuple):
     day: int  # The first one after it.
     before: Level
     after: Level
+    is_rise: bool  # Of most sessions, whatever a few huge ones do to the levels.
 
 
 def has_enough(days: NDArray[np.int64]) -> bool:
@@ -50,7 +51,9 @@ def shifts_in(days: NDArray[np.int64], amounts: Numbers, counts: Numbers) -> lis
     if len(cuts) == 2:
         return []
     levels = [level_of(amounts[start:end], counts[start:end]) for start, end in pairwise(cuts)]
-    return [Shift(int(days[cut]), *levels[number : number + 2]) for number, cut in enumerate(cuts[1:-1])]
+    ranks = _ranks(amounts / counts)
+    rises = np.diff([ranks[start:end].mean() for start, end in pairwise(cuts)]) > 0
+    return [Shift(int(days[cut]), levels[at], levels[at + 1], bool(rises[at])) for at, cut in enumerate(cuts[1:-1])]
 
 
 def level_of(amounts: Numbers, counts: Numbers) -> Level:
@@ -60,12 +63,17 @@ def level_of(amounts: Numbers, counts: Numbers) -> Level:
     return Level(len(amounts), float(amounts.sum() / counts.sum()), float(low), float(high))
 
 
+def _ranks(values: Numbers) -> Numbers:
+    """About 0, with equal values at the middle of theirs."""
+    ordered = np.sort(values)
+    return (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right") - len(values)) / 2
+
+
 def _cut(days: NDArray[np.int64], values: Numbers, random: np.random.Generator) -> int | None:
     """How many sessions come before the likeliest shift, if that is beyond chance."""
     if not has_enough(days):
         return None
-    ordered = np.sort(values)
-    ranks = (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right") - len(values)) / 2
+    ranks = _ranks(values)
     _, starts, sizes = np.unique(days, return_index=True, return_counts=True)
     sums, in_order = np.add.reduceat(ranks, starts), np.arange(len(starts))
     orders = np.vstack([in_order, random.permuted(np.tile(in_order, (_DRAWS, 1)), axis=1)])

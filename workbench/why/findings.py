@@ -20,6 +20,7 @@ SMALL_MODELS = {"claude": "claude-haiku-4-5", "gpt": "gpt-5-mini", "gemini": "ge
 
 _MIN_DAYS = 7  # A shorter period says too little about a month.
 _SHOWN = 5
+_MOSTLY = 0.75
 _LEAST_USD = Decimal("0.005")
 # Each one's title, the change to make, and how its saving is reckoned.
 _FINDINGS = {
@@ -69,6 +70,7 @@ class Finding(NamedTuple):
     monthly_usd: Decimal
     saving_usd: Decimal  # In the period.
     places: int
+    mostly_in: str  # A sentence, if one session has most of it.
     change: str
     basis: str
     evidence: list[Row]  # The dearest places, each with its `session_id`, `message_id`, `detail` and `saving_usd`.
@@ -84,10 +86,14 @@ def find(database: "Database", prices: PriceBook, selection: Selection) -> list[
         select finding, count(*) as places, cast(sum(saving_usd) as decimal(18, 6)) as saving_usd, max_by(
             struct_pack(session_id, message_id, project, detail, saving_usd := saving_usd::decimal(18, 6)),
             (saving_usd, session_id, detail), {_SHOWN}
-        ) as evidence
-        from ({" union all ".join([evidence, *_on_small_models(database, prices, selection)])})
-        left join (select session_id, project from staging.session_facts) using (session_id)
-        where saving_usd > 0
+        ) as evidence, max(own_usd) / sum(saving_usd) as share,
+            arg_max(format('{{}} session, begun on {{}}', agent, started_at::date), own_usd) as dearest
+        from (
+            select *, sum(saving_usd) over (partition by finding, session_id) as own_usd
+            from ({" union all ".join([evidence, *_on_small_models(database, prices, selection)])})
+            where saving_usd > 0
+        )
+        left join (select session_id, project, agent, started_at from staging.session_facts) using (session_id)
         group by finding
         order by saving_usd desc, finding
     """
@@ -96,6 +102,8 @@ def find(database: "Database", prices: PriceBook, selection: Selection) -> list[
         title, change, basis = _FINDINGS[row["finding"]]
         if row["saving_usd"] >= _LEAST_USD:
             monthly = round(row["saving_usd"] * 30 / days, 6)
+            share, dearest = row.pop("share"), row.pop("dearest")
+            row["mostly_in"] = f"{share:.0%} of that is in one {dearest}." if dearest and share >= _MOSTLY else ""
             found.append(Finding(title=title, monthly_usd=monthly, change=change, basis=basis, **row))
     return found
 

@@ -23,7 +23,7 @@ _OURS = """
 def reconcile(database: "Database", statement: Statement, filters: dict[str, str]) -> list[Row]:
     """One row per UTC day and model, with each figure that the statement has beside ours, for its days and its
     provider."""
-    days, has_models = [row.day for row in statement.rows], all(row.model for row in statement.rows)
+    days, has_models = [row.day for row in statement.rows], any(row.model for row in statement.rows)
     ours = database.internal(selecting(_OURS, Selection("UTC", min(days), max(days), filters))).fetchall()
     named = {row.model.lower() for row in statement.rows if row.model}
     families = [
@@ -44,6 +44,8 @@ def reconcile(database: "Database", statement: Statement, filters: dict[str, str
             for name, value in zip(_FIGURES, figures, strict=True):
                 if name in given:
                     row[side + name] += value or 0
+    for row in rows.values() if "cost_usd" in given else ():
+        row["difference_usd"] = row["cost_usd"] - row["billed_cost_usd"]
     return [{"day": row["day"], "model": row["model"]} | row for _, row in sorted(rows.items())]
 
 

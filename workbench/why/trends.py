@@ -45,8 +45,8 @@ def trends(database: "Database", selection: Selection) -> list[Trend]:
             found.append(Trend(measure, "no change found", before=level_of(amounts, counts)))
         else:
             changes = ask(database, "first_uses", selection, zone=selection.zone) if changes is None else changes
-            for day, before, after in shifts:
+            for day, before, after, is_rise in shifts:
                 nearby = tuple(one for one in changes if abs(one["day"].toordinal() - day) <= _NEAR_DAYS)
-                status = "rose" if after.value > before.value else "fell"
+                status = "rose" if is_rise else "fell"
                 found.append(Trend(measure, status, date.fromordinal(day), before, after, nearby))
     return found

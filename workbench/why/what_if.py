@@ -99,4 +99,9 @@ def on_subscription(database: "Database", selection: Selection, monthly_usd: Dec
         "One subscription covers all the selected requests, and its usage limits are never reached.",
         "It is paid for every day of the period, used or not. A part of a month costs its share.",
     ]
+    (total,) = rows_of(database, selecting("select sum(unpriced_requests) as unpriced from selected", period))
+    if total["unpriced"]:
+        assumptions.append(
+            f"The cost leaves out {counted(total['unpriced'], 'request')} without a price, so it is too low."
+        )
     return WhatIf(f"On a subscription of ${monthly_usd:,} a month", rows, assumptions)

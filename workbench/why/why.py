@@ -26,13 +26,13 @@ class Why:
         self._database, self._prices, self._config, self.selection = database, prices, config, selection
 
     def change(self, before: str | None = None, now: datetime | None = None) -> change.Change:
-        """Against `before`, such as `2026-02` or `2026-03-01..2026-03-07`, or else the equally long period before."""
+        """Against `before`, such as `2026-02` or `2026-03-01..2026-03-07`, or else the period before."""
         earlier = change.period_of(before, self.selection, now) if before else None
         with self._database.frozen():
             return change.explain(self._database, earlier, self.selection)
 
     def attribution(self, by: str = "kind", limit: int | None = None) -> list[Row]:
-        """What the sessions that ended in the period paid for, the dearest first."""
+        """What the period's requests paid for, the dearest first."""
         if (by := by.strip().lower().replace("-", "_")) not in ROLLUPS:
             raise UsageError(f'Cannot roll up by "{by}". {suggestion(by, ROLLUPS)}')
         rows = f"select * exclude (rollup) from ({query_file('why/rollup')}) where rollup = {literal(by)}"
@@ -68,9 +68,11 @@ class Why:
         return budgets.chargeback(self._database, self._config.client_patterns(), self.selection)
 
     def total(self) -> Row:
-        """The period's `since`, `until` and `cost_usd`."""
+        """The period's `since`, `until`, `cost_usd` and `unpriced_requests`."""
         period = change.bounded(self._database, self.selection)
-        (row,) = self._rows("select coalesce(sum(cost_usd), 0) as cost_usd from selected")
+        (row,) = self._rows(
+            "select coalesce(sum(cost_usd), 0) as cost_usd, sum(unpriced_requests) as unpriced_requests from selected"
+        )
         return row | {"since": period.since, "until": period.until}
 
     def summary(self) -> list[str]:

@@ -52,6 +52,17 @@ def of_change(change: Change, currency: Currency) -> list[str]:
     else:
         size = f"{money(abs(difference), currency)} ({abs(difference) / before['cost_usd']:,.0%})"
         said = [f"{opening}, which is {size} {'more' if difference > 0 else 'less'} than {then}."]
+    if unpriced := before["unpriced_requests"] + after["unpriced_requests"]:
+        counts = (
+            f"{before['unpriced_requests']:,} in the earlier period and {after['unpriced_requests']:,} in the later"
+        )
+        said[0] += f" That leaves out {counted(unpriced, 'request')} without a price: {counts}."
+    days = [(one["until"] - one["since"]).days + 1 for one in (before, after)]
+    if before["cost_usd"] and days[0] != days[1]:
+        daily = [money(one["cost_usd"] / count, currency) for one, count in zip((before, after), days, strict=True)]
+        said[0] += f" It has {counted(days[1], 'day')} against {days[0]:,}, at {daily[1]} a day against {daily[0]}."
+    if max(before["since"], after["since"]) <= min(before["until"], after["until"]):
+        said[0] += " The two periods overlap."
     if before["cost_usd"] and any(change.factors.values()):
         largest, second, *_ = sorted(change.factors.items(), key=lambda one: -abs(one[1]))
         more = f", then {FACTORS[second[0]]} ({signed(second[1], currency)})" * (abs(second[1]) > abs(largest[1]) / 10)
@@ -60,25 +71,25 @@ def of_change(change: Change, currency: Currency) -> list[str]:
             said.append(
                 f"The project that moved most is {project['project']} ({signed(project['change_usd'], currency)})."
             )
-    if (days := [(one["until"] - one["since"]).days + 1 for one in (before, after)])[0] != days[1]:
-        said.append(f"The earlier period has {counted(days[0], 'day')}, and the later {days[1]:,}.")
-    if unpriced := before["unpriced_requests"] + after["unpriced_requests"]:
-        said.append(f"This leaves out {counted(unpriced, 'request')} without a price.")
     return said
 
 
 def of_kinds(rows: list[Row]) -> list[str]:
     if not (total := sum(row["cost_usd"] for row in rows)):
         return []
-    shares = [f"{row['cost_usd'] / total:.0%} on {KINDS[row['name']]}" for row in rows[:3]]
+    shares = [
+        f"{row['cost_usd'] / total:.0%} on {KINDS[row['name']]}" for row in rows[:3] if row["cost_usd"] >= total / 100
+    ]
     listed = ", and ".join(filter(None, [", ".join(shares[:-1]), shares[-1]]))
     return [f"Of the money, {listed.replace('% on', '% went on', 1)}."]
 
 
 def of_finding(finding: "Finding", currency: Currency) -> str:
-    monthly = f", or about {money(finding.monthly_usd, currency)} a month" * (finding.monthly_usd != finding.saving_usd)
+    has_rate = finding.monthly_usd != finding.saving_usd and not finding.mostly_in
+    monthly = f", or about {money(finding.monthly_usd, currency)} a month" * has_rate
     amount = f"up to {money(finding.saving_usd, currency)} in this period{monthly}"
-    return f"The largest saving is in {finding.title[0].lower()}{finding.title[1:]}: {amount}. {finding.change}"
+    opening = f"The largest saving is in {finding.title[0].lower()}{finding.title[1:]}: {amount}."
+    return " ".join(filter(None, [opening, finding.mostly_in, finding.change]))
 
 
 def of_what_if(answer: "WhatIf", currency: Currency) -> str:
@@ -116,4 +127,6 @@ def of_trend(trend: "Trend", currency: Currency) -> str:
         else "No new version, model or instruction is near it."
     )
     levels = f"from {level(trend.before)} to {level(trend.after)}"
+    if (trend.after.value > trend.before.value) != (trend.status == "rose"):
+        levels = f"in most sessions, though a few large ones took the mean {levels}"
     return f"{label} {trend.status} about {short_date(trend.day)}, {levels}. {beside}"
