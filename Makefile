@@ -23,9 +23,9 @@ docs: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Workbench needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-# A test has Hermes itself read a store that Workbench has changed. It needs none of Hermes's dependencies.
+# Tests have Hermes itself load our plugin, and read a store that Workbench has changed. It pins its own dependencies.
 .venv/hermes-agent: | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --disable-pip-version-check --quiet --no-deps --no-compile --target $@ hermes-agent==0.19.0
+	$(BIN)/python -m pip install --disable-pip-version-check --quiet --no-warn-conflicts --no-compile --target $@ hermes-agent==0.19.0
 
 .venv/installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	@echo "Installing into .venv. This takes a minute or two, once."

@@ -13,7 +13,7 @@ from playwright.sync_api import Browser, sync_playwright
 _PAUSE_SECONDS = 8  # Lets the server start its spare kernels, as it would between a person's visits.
 
 # Both return the page's own clock, which starts at the request.
-_UNTIL = """async (unfinished) => {
+UNTIL = """async (unfinished) => {
     const has = (selector) => document.querySelector(selector);
     while (document.readyState == "loading" || !has(".wb-live") || has(unfinished))
         await new Promise(requestAnimationFrame);
@@ -53,7 +53,7 @@ _ZOOM_AND_HOVER = """async () => {
 
 
 @contextmanager
-def _serving(dashboard: Command) -> Iterator[tuple[Browser, str]]:
+def serving(dashboard: Command) -> Iterator[tuple[Browser, str, int]]:
     server = subprocess.Popen(
         dashboard.arguments, env=dashboard.environment, cwd=dashboard.home, stdout=subprocess.PIPE, text=True
     )
@@ -61,7 +61,7 @@ def _serving(dashboard: Command) -> Iterator[tuple[Browser, str]]:
         assert server.stdout
         link = [server.stdout.readline() for _ in range(2)][1].split()[-1]
         with sync_playwright() as playwright:
-            yield playwright.chromium.launch(executable_path=shutil.which("chromium")), link
+            yield playwright.chromium.launch(executable_path=shutil.which("chromium")), link, server.pid
     finally:
         server.terminate()
         server.wait()
@@ -70,13 +70,13 @@ def _serving(dashboard: Command) -> Iterator[tuple[Browser, str]]:
 def time_cost_page(dashboard: Command, visits: int) -> tuple[float, float, float]:
     """Median seconds until every panel is drawn, until the controls answer, and for a change of filter."""
     drawn, connected, changes = [], [], []
-    with _serving(dashboard) as (browser, link):
+    with serving(dashboard) as (browser, link, _):
         for _ in range(visits):
             page = browser.new_page()  # Each has an empty cache.
             time.sleep(_PAUSE_SECONDS)
             page.goto(f"{link}&period=all", wait_until="commit")
-            drawn.append(page.evaluate(_UNTIL, ".wb-live:not([data-revision])"))
-            connected.append(page.evaluate(_UNTIL, ".wb-live:not([data-connected])"))
+            drawn.append(page.evaluate(UNTIL, ".wb-live:not([data-revision])"))
+            connected.append(page.evaluate(UNTIL, ".wb-live:not([data-connected])"))
             for revision, label in enumerate(["Project", "billing", "Model", "Clear"], 1):
                 time.sleep(1)
                 changes.append(page.evaluate(_CLICK, [label, revision]))
@@ -86,11 +86,11 @@ def time_cost_page(dashboard: Command, visits: int) -> tuple[float, float, float
 
 def time_map(dashboard: Command) -> tuple[float, float]:
     """Seconds until the map is drawn, and the 95th percentile of a frame's milliseconds under zooming and hovering."""
-    with _serving(dashboard) as (browser, link):
+    with serving(dashboard) as (browser, link, _):
         page = browser.new_page(viewport={"width": 1360, "height": 1100})
         time.sleep(_PAUSE_SECONDS)
         page.goto(link.replace("/?", "/memory?tab=map&"), wait_until="commit")
-        drawn = page.evaluate(_UNTIL, ".wb-live:not([data-revision])")
+        drawn = page.evaluate(UNTIL, ".wb-live:not([data-revision])")
         time.sleep(_PAUSE_SECONDS)
         return drawn, quantiles(page.evaluate(_ZOOM_AND_HOVER), n=20)[-1]
 
@@ -100,16 +100,16 @@ def time_reader(
 ) -> tuple[float, float, float]:
     """Median seconds to open a session from the list, to open it by its link, and for a new message to show."""
     clicks, links, arrivals = [], [], []
-    with _serving(dashboard) as (browser, link):
+    with serving(dashboard) as (browser, link, _):
         for _ in range(visits):
             page = browser.new_page()
             time.sleep(_PAUSE_SECONDS)
             page.goto(link.replace("/?", "/sessions?sort=messages&"), wait_until="commit")
-            page.evaluate(_UNTIL, ".wb-live:not([data-connected])")
+            page.evaluate(UNTIL, ".wb-live:not([data-connected])")
             time.sleep(_PAUSE_SECONDS)
             clicks.append(page.evaluate(_OPEN_FIRST))
             page.goto(link.replace("/?", f"/sessions?read={session_id}&page=end&"), wait_until="commit")
-            links.append(page.evaluate(_UNTIL, ".wb-live:not([data-revision])"))
+            links.append(page.evaluate(UNTIL, ".wb-live:not([data-revision])"))
             for _ in range(3):
                 time.sleep(_PAUSE_SECONDS / 2)
                 started = time.perf_counter()

@@ -4,6 +4,7 @@
 -- entity_id: Its id in that store.
 -- name: Its name, with secrets masked.
 -- facts: How many facts are linked to it.
+-- type: What its store takes it for.
 with
 
 -- A name is a piece of a fact's text, in which alone a secret may be recognised.

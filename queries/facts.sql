@@ -8,6 +8,8 @@
 -- entities: The names of the things that it refers to.
 -- trust: Its trust score, or golemcore's confidence, from 0 to 1.
 -- uses: How often it was retrieved.
+-- recalls: How many of those were tracedecay's recall searches.
+-- recalled_at: The last of them.
 -- helpful: How often it was rated helpful.
 -- unhelpful: How often it was rated unhelpful.
 -- has_vector: Whether its store has an HRR vector for it.
@@ -30,6 +32,8 @@ select
     ) as entities,
     trust,
     uses,
+    recalls,
+    recalled_at,
     helpful,
     unhelpful,
     coalesce(has_vector > 0, false) as has_vector,

@@ -10,10 +10,11 @@
 -- end_line: Its last line.
 -- signature: Its declaration, with secrets masked.
 -- parent_id: The symbol that contains it.
+-- doc: Its documentation, with secrets masked.
 -- family: `function`, `type`, `trait`, `module`, `value`, `impl` or `other`, by its kind.
 -- language: Its file's language, by the ending of its name.
 select
-    * replace (staging.mask(signature) as signature),
+    * replace (staging.mask(signature) as signature, staging.mask(doc) as doc),
     case
         when kind in (
             'function', 'method', 'arrow_function', 'procedure', 'constructor', 'struct_method', 'abstract_method', 'macro'

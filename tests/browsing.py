@@ -1,17 +1,20 @@
 """A real server and a real browser, for the tests of pages."""
 
+import json
 import os
 import re
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 from conftest import AGENT_VARIABLES
 from playwright.sync_api import expect, sync_playwright
 
-TOKEN = "token-for-tests"
+TOKEN = "a-token-that-is-only-for-tests"
 WORKBENCH = (
     [os.environ["WORKBENCH_COMMAND"]] if "WORKBENCH_COMMAND" in os.environ else [sys.executable, "-m", "workbench"]
 )
@@ -23,6 +26,7 @@ expect.set_options(timeout=60_000)
 class Server:
     process: subprocess.Popen
     url: str
+    link: str
 
 
 @contextmanager
@@ -36,13 +40,40 @@ def serving(folder, *arguments, **variables):
     ) as process:
         try:
             url = re.fullmatch(
-                r"workbench dashboard listening on (http://127\.0\.0\.1:\d+/)\n", process.stdout.readline()
+                r"workbench dashboard listening on (https?://127\.0\.0\.1:\d+/)\n", process.stdout.readline()
             )[1]
-            assert f"{url}?token={TOKEN}" in process.stdout.readline()
-            yield Server(process, url)
+            link = process.stdout.readline().split()[-1]
+            yield Server(process, url, link)
         finally:
             process.terminate()
     assert process.returncode == 0
+
+
+def fetch(server, path, method="GET", body=None, **headers):
+    connection = HTTPConnection(urlsplit(server.url).netloc, timeout=60)
+    connection.request(method, path, body=body or ("{}" if method in ("POST", "PUT") else None), headers=headers)
+    response = connection.getresponse()
+    return response.status, response.read().decode(errors="replace")
+
+
+def ask(server, path, body=None, secret=TOKEN):
+    """The status and the JSON of a route of the API."""
+    status, text = fetch(
+        server,
+        f"/api/{path}",
+        "GET" if body is None else "POST",
+        body and json.dumps(body),
+        Authorization=f"Bearer {secret}",
+    )
+    return status, json.loads(text)
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return result
 
 
 @contextmanager

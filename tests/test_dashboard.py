@@ -3,7 +3,6 @@ import sys
 import time
 import uuid
 from datetime import UTC, datetime
-from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -11,7 +10,7 @@ import psutil
 import pytest
 import websocket
 from agent_fixtures.story import store
-from browsing import TOKEN, bars, browser_page, panel, serving, total, visit
+from browsing import TOKEN, bars, browser_page, fetch, panel, serving, total, visit
 from playwright.sync_api import expect
 from stories import story, write
 from transcripts import Claude, Codex
@@ -44,14 +43,8 @@ def page(chromium):
         yield page
 
 
-def fetch(server, path, method="GET", **headers):
-    connection = HTTPConnection(urlsplit(server.url).netloc, timeout=60)
-    connection.request(method, path, body="{}" if method in ("POST", "PUT") else None, headers=headers)
-    response = connection.getresponse()
-    return response.status, response.read().decode()
-
-
 def test_the_cost_page_follows_its_filters_and_keeps_them_in_the_url(server, page):
+    assert server.link == f"{server.url}?token={TOKEN}"
     visit(page, server, "")
     expect(total(page)).to_have_text("$16.25")
     expect(bars(page, "Spend over time")).to_have_count(3)
@@ -178,10 +171,7 @@ def test_the_sql_box_pages_and_charts_and_refuses_files_and_raw_text(server, pag
 def test_nothing_is_served_without_the_token_or_to_another_host(server):
     for path in ("/", "/cost", "/explore", "/cost?token=wrong", f"/api/kernels/{uuid.uuid4()}"):
         assert fetch(server, path)[0] in (302, 403)
-    assert fetch(server, "/login") == (
-        403,
-        "Open the link that Workbench printed in the terminal. It holds the token.\n",
-    )
+    assert "Open the link that Workbench printed in the terminal." in fetch(server, "/login")[1]
     assert fetch(server, "/cost", Host="rebound.example", **AUTHORIZED)[0] == 403
 
 

@@ -22,6 +22,7 @@ _FORMS = {
     "accounts": '[accounts.work] and claude = "~/.claude-work"',
     "budgets": '[[budgets]], limit_usd = 500 and project = "NAME"',
     "clients": '[clients] and Acme = ["shop", "acme-*"]',
+    "dashboard": '[dashboard] and url = "https://workbench.example.com"',
     "prices": '[[prices]], model = "NAME", input = 3 and output = 15',
 }
 
@@ -76,6 +77,17 @@ class Budget(Struct, forbid_unknown_fields=True):
             raise ValueError("`limit_usd` must be a number of US dollars above 0")
 
 
+class DashboardSettings(Struct, forbid_unknown_fields=True):
+    url: str | None = None  # At which colleagues reach it, as through a reverse proxy.
+    max_pages: Annotated[int, Meta(ge=2, le=1000)] = 24
+
+    def __post_init__(self) -> None:
+        if self.url is not None and not re.fullmatch(
+            r"(?i)https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?/?", self.url
+        ):
+            raise ValueError('`url` must be an address with no path, such as "https://workbench.example.com"')
+
+
 class Config(Struct, forbid_unknown_fields=True):
     timezone: str | None = None
     retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
@@ -84,6 +96,7 @@ class Config(Struct, forbid_unknown_fields=True):
     prices: list[PriceRule] = []
     budgets: list[Budget] = []
     clients: dict[str, str | list[str]] = {}
+    dashboard: DashboardSettings = msgspec.field(default_factory=DashboardSettings)
 
     def __post_init__(self) -> None:
         self.timezone = self.timezone and parse_zone(self.timezone)
@@ -109,22 +122,32 @@ def load_config(home: Path) -> Config:
     path = home / "config.toml"
     if not path.exists():
         return Config()
+    try:
+        return parse_config(path.read_text(encoding="utf-8-sig"), path)
+    except UnicodeDecodeError:
+        raise WorkbenchError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def parse_config(text: str, name: object) -> Config:
     import tomllib
 
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=Decimal)
-        return msgspec.convert(_with_plain_keys(settings), Config, strict=False)
-    except UnicodeDecodeError:
-        raise WorkbenchError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        return msgspec.convert(_with_plain_keys(tomllib.loads(text, parse_float=Decimal)), Config, strict=False)
     except ValueError as error:
-        raise WorkbenchError(f"{path}: {_with_advice(str(error).replace('`$.', '`'))}") from None
+        raise WorkbenchError(f"{name}: {_with_advice(str(error).replace('`$.', '`'))}") from None
+
+
+def plain_key(key: str) -> str:
+    return key.lower().replace("-", "_")
 
 
 def _with_advice(message: str) -> str:
     if unknown := re.search(r"unknown field `(.*?)`(?: - at `(\w+))?", message):
         if unknown[2] and unknown[1] in Config.__struct_fields__:
             return f"`{unknown[1]}` stands inside [{unknown[2]}]. Move it above the first table."
-        known = {"currency": Currency, "prices": PriceRule, "budgets": Budget}.get(unknown[2], Config).__struct_fields__
+        known = {"currency": Currency, "prices": PriceRule, "budgets": Budget, "dashboard": DashboardSettings}.get(
+            unknown[2], Config
+        ).__struct_fields__
         return f'There is no setting "{unknown[1]}". {suggestion(unknown[1], known)}'
     if misplaced := re.match(r"Expected `(?:object|array)`.* at `(\w+)", message):
         return f"{misplaced[1]} has the wrong form. Write {_FORMS[misplaced[1]]}, each on a line of its own."
@@ -138,8 +161,6 @@ def _with_plain_keys(value: Any, keep_keys: bool = False) -> Any:
     if not isinstance(value, dict):
         return value
     return {
-        key if keep_keys else key.lower().replace("-", "_"): _with_plain_keys(
-            item, key.lower() in ("accounts", "clients")
-        )
+        key if keep_keys else plain_key(key): _with_plain_keys(item, key.lower() in ("accounts", "clients"))
         for key, item in value.items()
     }

@@ -15,6 +15,14 @@ class UsageError(WorkbenchError, ValueError):
     """An option, a name or a query was mistyped."""
 
 
+class NotFoundError(UsageError):
+    """Nothing has that id."""
+
+
+class RefusedError(WorkbenchError):
+    """Whoever asks may not see or do that."""
+
+
 def suggestion(typed: str, known: Iterable[str], label: str = "Choose from") -> str:
     """A sentence that offers the nearest known name, or else lists them."""
     from difflib import get_close_matches

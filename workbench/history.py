@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,7 +19,7 @@ from workbench.cost.selection import Selection
 from workbench.discovery.places import HOLDS_NOTHING, roots_of_store
 from workbench.discovery.registry import READERS
 from workbench.discovery.walking import Discovery
-from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.errors import RefusedError, UsageError, WorkbenchError, suggestion
 from workbench.files import workbench_home
 from workbench.formatting import printable
 from workbench.progress import ProgressBar
@@ -42,8 +42,10 @@ if TYPE_CHECKING:
     from workbench.sessions.sessions import Sessions
     from workbench.tables.attachments import Attachments
     from workbench.tables.database import Database
-    from workbench.tables.guard import Guard, GuardedResult
+    from workbench.tables.guard import Guard, GuardedResult, Limits
+    from workbench.tables.isolation import IsolatedGuard
     from workbench.tables.ledgers import Ledgers
+    from workbench.tables.schema import Table
     from workbench.why.asking import Row
     from workbench.why.audit import Audit
     from workbench.why.why import Why
@@ -87,6 +89,12 @@ def open(  # noqa: A001
                 history.warn(problem)
     magic.register(history)
     return history
+
+
+def guard_of(scope: Scope, config: Config, limits: "Limits") -> "Guard":
+    from workbench.tables.guard import Guard
+
+    return Guard(History(scope, config).database, limits)
 
 
 class History:
@@ -170,16 +178,27 @@ class History:
 
     def relation(self, query: str) -> "duckdb.DuckDBPyRelation | None":
         """Run any SQL. A query comes back as a lazy DuckDB relation, and any other statement as None."""
+        from workbench.tables.added import with_added_queries
         from workbench.tables.mistakes import explained
 
         with explained(query):
-            query = self.attachments.take_attach_statements(query)
+            query = with_added_queries(self.attachments.take_attach_statements(query))
             self.database.prepare(query)
             return self.database.connection.sql(query)
 
     def guarded_sql(self, query: str) -> "GuardedResult":
         """Run SQL that someone else typed: one SELECT over the public tables, masked and within limits."""
-        return self._guard.select(query)
+        from workbench.tables.added import with_added_queries
+
+        return self._guard.select(with_added_queries(query))
+
+    def tables(self) -> list["Table"]:
+        """Those that SQL may read, each with its description and those of its columns."""
+        from workbench.tables.added import added_queries
+        from workbench.tables.schema import PUBLIC_TABLES, WITHOUT_TEXT, describe
+
+        own = [describe(name) for name in PUBLIC_TABLES if self.scope.shows_text or name in WITHOUT_TEXT]
+        return own + [describe(name, query) for name, query in added_queries().items()]
 
     def cost(
         self,
@@ -241,6 +260,7 @@ class History:
     def searcher(self) -> "Searcher":
         from workbench.search.searcher import Searcher
 
+        self._require_text()
         return Searcher(self.catalog, lambda: self._connect(reveal=False) if self._reveal else self.database)
 
     @cached_property
@@ -248,6 +268,7 @@ class History:
         """Read, mark and forget sessions."""
         from workbench.sessions.sessions import Sessions
 
+        self._require_text()
         notebooks = None if self.scope.is_disposable else workbench_home() / "notebooks"
         return Sessions(self.catalog, self.database, lambda: self._connect(reveal=self._reveal), notebooks)
 
@@ -322,6 +343,7 @@ class History:
         """The facts that agents remember: their similarity, map and curation."""
         from workbench.memory.memories import Memories
 
+        self._require_text()
         archives = {self.catalog.folder, workbench_home() / "archive"}
         snapshots = [archive / "cache/stores" for archive in archives]
         return Memories(self.attachments, self._home / "memory", snapshots, self.ledgers.at(None), self.warn)
@@ -339,6 +361,7 @@ class History:
     def ledgers(self) -> "Ledgers":
         from workbench.tables.ledgers import Ledgers
 
+        self._require_text()
         return Ledgers(self.scope.roots, self._home, self.catalog.folder / "cache/stores", self.warn)
 
     def seals(self, ledger: "Ledger | None" = None) -> "Seals":
@@ -360,7 +383,12 @@ class History:
     def code_graphs(self) -> "CodeGraphs":
         from workbench.codegraph import CodeGraphs
 
+        self._require_text()
         return CodeGraphs(self.attachments, self.sql)
+
+    def _require_text(self) -> None:
+        if not self.scope.shows_text:
+            raise RefusedError("That holds text, which this link does not show.")
 
     def _stored(self, tables: list[str]) -> dict[str, str]:
         """The SQL of those tables that come from ledgers and from instruction files."""
@@ -392,16 +420,25 @@ class History:
             print(printable(problem), file=sys.stderr)
 
     @cached_property
-    def _guard(self) -> "Guard":
-        from workbench.tables.guard import Guard, Limits
+    def _guard(self) -> "IsolatedGuard":
+        from workbench.tables.guard import Limits
+        from workbench.tables.isolation import IsolatedGuard
 
-        return Guard(self._connect(reveal=False), Limits())
+        return IsolatedGuard(partial(guard_of, self.scope, self.config), Limits(), self.catalog.folder)
 
     def _connect(self, *, reveal: bool) -> "Database":
         from workbench.tables.database import Database
 
         accounts = [root for root in self.scope.roots if root.account != "default"]
-        database = Database(self.catalog, self.price_book, accounts, self.attachments, self._stored, reveal=reveal)
+        database = Database(
+            self.catalog,
+            self.price_book,
+            accounts,
+            self.attachments,
+            self._stored,
+            reveal=reveal,
+            shows_text=self.scope.shows_text,
+        )
         if self.chosen_zone:
             database.zone = self.chosen_zone
         return database

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.errors import UsageError, suggestion
+from workbench.extensions import added
 from workbench.files import replacing, shipped, workbench_home
 
 # In the order of the navigation bar.
@@ -21,12 +22,25 @@ PAGES = {
     "instructions": "Instructions",
     "ledger": "Ledger",
     "explore": "Explore",
+    "operations": "Operations",
 }
+PAGES_WITHOUT_TEXT = ("cost", "why", "savings", "activity", "explore")  # They work on figures alone.
+SUMMARY_TYPE = "text/vnd.workbench.summary"  # An output in a few lines of plain text, for a message.
 GUIDE_TAG = "guide"  # Marks prose about the notebook itself, which pages and reports leave out.
 
 
 def shipped_notebook(name: str) -> Path:
     return shipped("notebooks") / f"{name}.ipynb"
+
+
+def all_pages() -> dict[str, Path]:
+    """Ours, and then those of plugins and of the user's folder."""
+    own = {name: shipped_notebook(name) for name in PAGES}
+    return own | added("pages") | own
+
+
+def label_of(page: str) -> str:
+    return PAGES.get(page) or page.replace("-", " ").replace("_", " ").capitalize()
 
 
 def own_copies() -> tuple[Path, list[str]]:

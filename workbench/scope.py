@@ -15,7 +15,7 @@ from workbench.files import OWN_LEDGER, shipped, workbench_home
 from workbench.readers.contract import Root
 
 DASHBOARD_VARIABLE = "WORKBENCH_DASHBOARD"  # Set in the kernels of the dashboard, to one of these:
-READ_ONLY, WRITABLE = "read-only", "writable"
+VIEWING, READ_ONLY, WRITABLE = "viewing", "read-only", "writable"
 _VARIABLE = "WORKBENCH_SCOPE"
 
 
@@ -27,10 +27,11 @@ class Scope(msgspec.Struct, frozen=True):
     is_synced_elsewhere: bool = False
     problems: list[str] = []  # With the paths that the user named.
     zone: str | None = None  # One that the user asked for, in place of their usual one.
+    shows_text: bool = True
 
-    def environment(self, *, is_synced_elsewhere: bool) -> dict[str, str]:
+    def environment(self, **changes: object) -> dict[str, str]:
         """Variables under which `workbench.open()` in a child process, such as a kernel, opens this history."""
-        scope = msgspec.structs.replace(self, is_synced_elsewhere=is_synced_elsewhere)
+        scope = msgspec.structs.replace(self, **changes)
         return {_VARIABLE: msgspec.json.encode(scope).decode()}
 
 

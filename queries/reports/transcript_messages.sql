@@ -12,15 +12,16 @@ lines as materialized (select row_id, text, thinking from archived.parts semi jo
 contents as (
     select
         message_id,
-        string_agg(text, chr(10) || chr(10) order by place) as text,
-        string_agg(thinking, chr(10) || chr(10) order by place) as thinking
+        list_transform(
+            [string_agg(text, chr(10) || chr(10) order by place), string_agg(thinking, chr(10) || chr(10) order by place)],
+            lambda part: staging.mask(part)
+        ) as texts
     from wanted
     join lines using (row_id)
     group by message_id
 )
 
-select message_id, ordinal, role, kind, created_at, model, context_tokens, cost_usd, staging.mask(text) as text,
-    staging.mask(thinking) as thinking
+select message_id, ordinal, role, kind, created_at, model, context_tokens, cost_usd, texts[1] as text, texts[2] as thinking
 from timeline
 join contents using (message_id)
 where session_id = {session}

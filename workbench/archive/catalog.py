@@ -1,22 +1,20 @@
 """The catalog: the list of segments, how far each source has been read, and the user's marks and tombstones."""
 
-import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.archive.tombstones import Tombstone
 from workbench.errors import WorkbenchError
-from workbench.files import private_file
 from workbench.readers.contract import Source
 from workbench.readers.records import Layer
+from workbench.state import StateFile, exclusively
 
 FORMAT_VERSION = 1
 
-_SCHEMA = f"""
-begin immediate;
+_SCHEMA = """
 create table if not exists segments (
     name text primary key,  -- TABLE/FILE.parquet
     size integer not null,
@@ -52,9 +50,7 @@ create table if not exists tombstones (
     until real not null,
     is_erased integer not null default 0,
     digests blob not null
-);
-pragma user_version = {FORMAT_VERSION};
-commit;
+)
 """
 
 
@@ -86,24 +82,17 @@ class Catalog:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._file = folder / "catalog.sqlite"
-        if (folder / "segments").exists() and not self._file.exists():
-            raise WorkbenchError(
-                f"{self._file} is missing. Restore it from a backup, or move {folder} away to start anew."
-            )
-        private_file(self._file)
-        with self._transaction() as database:
-            (version,) = database.execute("pragma user_version").fetchone()
-            if version == 0:
-                database.executescript(_SCHEMA)
-        if version > FORMAT_VERSION:
-            raise WorkbenchError(
-                f"The archive in {folder} has format {version}, and this Workbench reads up to "
-                f"{FORMAT_VERSION}. Upgrade Workbench."
-            )
+        file = folder / "catalog.sqlite"
+        if (folder / "segments").exists() and not file.exists():
+            raise WorkbenchError(f"{file} is missing. Restore it from a backup, or move {folder} away to start anew.")
+        self._transaction = StateFile(file, _SCHEMA, FORMAT_VERSION).transaction
 
     def path_of(self, name: str) -> Path:
         return self.folder / "segments" / name
+
+    def outputs(self, *, has_text: bool) -> Path:
+        """Where scheduled runs leave theirs, so that forgetting reaches them."""
+        return self.folder / "outputs" / ("text" if has_text else "figures")
 
     def segments(self) -> list[Segment]:
         return [
@@ -192,29 +181,10 @@ class Catalog:
         with self._transaction() as database:
             database.execute("update tombstones set is_erased = 1 where not is_erased")
 
-    @contextmanager
-    def writing(self, name: str, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-        """Be the only writer of a layer or a cache. The system releases the lock if this process dies."""
-        with closing(sqlite3.connect(private_file(self.folder / f"{name}.lock"), timeout=0.5)) as lock:
-            while True:
-                try:
-                    lock.execute("pragma journal_mode = off")
-                    lock.execute("begin exclusive")
-                    break
-                except sqlite3.OperationalError as error:
-                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                        raise WorkbenchError(f"Cannot lock the archive in {self.folder}: {error}.") from error
-                    on_wait()
-            yield
+    def writing(self, name: str, on_wait: Callable[[], None] = lambda: None) -> AbstractContextManager[None]:
+        """Be the only writer of a layer or a cache."""
+        return exclusively(self.folder / f"{name}.lock", on_wait)
 
     def _select(self, query: str, *parameters: object) -> list[Any]:
         with self._transaction() as database:
             return database.execute(query, parameters).fetchall()
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self._file, timeout=60)) as database, database:
-                yield database
-        except sqlite3.Error as error:
-            raise WorkbenchError(f"Cannot use the catalog {self._file}: {error}.") from error

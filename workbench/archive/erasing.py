@@ -32,7 +32,8 @@ def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
         listed = {catalog.path_of(segment.name) for segment in catalog.segments()}
         for unlisted in set(catalog.folder.glob("segments/*/*")) - listed:
             unlisted.unlink()
-        for folder in [catalog.folder / "cache", *catalog.folder.glob("spill-*")]:
+        outputs = {catalog.outputs(has_text=True), catalog.outputs(has_text=not any(one.has_usage for one in pending))}
+        for folder in [catalog.folder / "cache", *outputs, *catalog.folder.glob("spill-*")]:
             if os.path.exists(folder):
                 shutil.rmtree(folder)
         catalog.finish_tombstones()

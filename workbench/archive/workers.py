@@ -6,24 +6,21 @@ the user's script again, and its workers outlive a killed parent.
 
 import pickle
 import subprocess
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 
 from workbench.archive.jobs import Job, Outcome
 from workbench.errors import WorkbenchError
-
-_SERVE = "import sys; sys.path.append(sys.argv[1]); from workbench.archive.jobs import serve; serve()"
+from workbench.processes import python_command
 
 
 def run_in_parallel(jobs: list[Job], count: int, meanwhile: Callable[[], None]) -> Iterator[tuple[Job, Outcome]]:
     """Yield each job with its outcome as it ends. `meanwhile` runs here once the workers are busy."""
     waiting = deque(jobs)
     answers: SimpleQueue[tuple[Job, Outcome | Exception]] = SimpleQueue()
-    command = [sys.executable, "-P", "-c", _SERVE, str(Path(__file__).parents[2])]
+    command = python_command("workbench.archive.jobs:serve")
     workers = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(count)]
 
     def supply(worker: subprocess.Popen[bytes]) -> None:

@@ -1,1 +1,1 @@
-"""Running notebooks with nobody watching."""
+"""What runs unattended: reports, schedules, deliveries and inbound hooks."""

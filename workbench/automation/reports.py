@@ -21,7 +21,7 @@ from workbench.assets import style_sheet
 from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.files import replacing
 from workbench.kernels import KERNEL_ARGUMENTS, OwnPython, kernel_config, kernel_environment
-from workbench.notebook_files import GUIDE_TAG, PAGES, set_parameters, shipped_notebook
+from workbench.notebook_files import GUIDE_TAG, SUMMARY_TYPE, all_pages, label_of, set_parameters
 from workbench.scope import Scope
 
 _BROWSERS = (
@@ -81,6 +81,11 @@ class Report:
         with replacing(self._out) as draft:
             draft.write_bytes(content)
 
+    def summary(self) -> str:
+        """Once it is written: its heading, and the figures or sentences with which it opens."""
+        outputs = (output for cell in self._notebook.cells for output in cell.get("outputs", []))
+        return "\n".join(filter(None, (one.get("data", {}).get(SUMMARY_TYPE) for one in outputs)))
+
     def _execute(self, scope: Scope) -> None:
         with TemporaryDirectory(prefix="workbench-") as name:
             folder = Path(name)
@@ -116,7 +121,7 @@ class Report:
     def _html(self) -> str:
         cells = "\n".join(f'<div class="wb-cell">{_as_html(piece)}</div>' for piece in self._pieces())
         style = "" if style_sheet() in cells else f"<style>{style_sheet()}</style>"
-        return _DOCUMENT.format(title=escape(PAGES.get(self._source.stem, self._source.stem)), cells=style + cells)
+        return _DOCUMENT.format(title=escape(label_of(self._source.stem)), cells=style + cells)
 
     def _markdown(self) -> str:
         return "\n\n".join(filter(None, map(_as_markdown, self._pieces()))) + "\n"
@@ -150,11 +155,13 @@ async def _run_cells(client: NotebookClient, manager: AsyncKernelManager, **laun
 
 
 def _find(name: str) -> Path:
-    if name.lower() in PAGES:
-        return shipped_notebook(name.lower())
+    if page := all_pages().get(name.lower()):
+        return page
     if (path := Path(name).expanduser().absolute()).is_file():
         return path
-    raise UsageError(f'There is no notebook "{name}". {suggestion(Path(name).stem, PAGES, "Give a path, or one of")}')
+    raise UsageError(
+        f'There is no notebook "{name}". {suggestion(Path(name).stem, all_pages(), "Give a path, or one of")}'
+    )
 
 
 def _image(piece: dict[str, Any]) -> str | None:

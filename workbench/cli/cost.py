@@ -3,11 +3,12 @@
 from argparse import Namespace
 from typing import Any
 
-from workbench.cli.cost_figures import Figures, figures_of
+from workbench.api.cost import Figures, figures_of
 from workbench.cli.opening import nothing_found, open_history, sync_aloud
 from workbench.cli.output import print_aligned, print_csv, print_json, warn
+from workbench.cli.remembering import remembered
 from workbench.cost.report import parse_dimensions
-from workbench.cost.selection import Selection
+from workbench.cost.selection import FILTERS, Selection
 from workbench.formatting import counted, money, plain, printable
 from workbench.history import History
 
@@ -30,16 +31,27 @@ def cost(options: Namespace) -> None:
     Selection.parse("UTC", options.since, options.until, options.range)  # Refuse a mistake before a long sync.
     history = open_history(options)
     report = sync_aloud(history, text=False)
-    figures = figures_of(history, by, options, report.has_unread_text)
+    asked = [
+        by,
+        report.has_unread_text,
+        *(getattr(options, name) for name in ("since", "until", "range", "format", *FILTERS)),
+    ]
+    figures, unread = remembered(
+        history,
+        "cost",
+        asked,
+        lambda: _computed(history, by, options, report.has_unread_text),
+        is_timed=bool(options.range),
+    )
     if not (
         figures.totals["requests"] or report.files_found or history.catalog.segments() or history.scope.is_disposable
     ):
         warn(f"{nothing_found()} `workbench cost --demo` shows an example.")
-    if count := figures.unread_sessions:
-        warn(f"Run `workbench sync` to measure the text of {counted(count, 'session')} with no logged usage.")
+    if unread:
+        warn(f"Run `workbench sync` to measure the text of {counted(unread, 'session')} with no logged usage.")
 
     if options.format == "json":
-        _print_json(figures)
+        print_json(figures.as_answer())
     elif options.format == "csv":
         print_csv(figures.table)
     else:
@@ -49,25 +61,14 @@ def cost(options: Namespace) -> None:
             _print_not_logged(history, by, figures.not_logged if by else [], figures.not_logged_totals)
 
 
-def _print_json(figures: Figures) -> None:
-    selection, bound = figures.selection, figures.not_logged_totals
-    print_json(
-        {
-            "rows": list(map(_with_money, figures.table.records())),
-            "totals": _with_money(figures.totals),
-            "basis": "actual",
-            "unpriced": figures.unpriced,
-            "not_logged": {"rows": list(map(_with_money, figures.not_logged)), "totals": bound and _with_money(bound)},
-            "timezone": selection.zone,
-            "since": selection.since,
-            "until": selection.until,
-        }
-    )
-
-
-def _with_money(row: dict[str, Any]) -> dict[str, Any]:
-    usd = row.pop("cost_usd")
-    return row | {"cost": None if usd is None else {"microdollars": int(usd * 1_000_000)}}
+def _computed(history: History, by: list[str], options: Namespace, has_unread_text: bool) -> tuple[Figures, int]:
+    """With how many sessions have no usage, and their text in a store that is too large to read for a report."""
+    unread = history.database.count("staging.unread_sessions") if has_unread_text else 0
+    if unread and history.scope.is_disposable:
+        unread, _ = 0, history.sync()
+    filters = {name: getattr(options, name) for name in FILTERS}
+    selection = Selection.parse(history.zone, options.since, options.until, options.range, filters=filters)
+    return figures_of(history, by, selection, with_sources=options.format == "text"), unread
 
 
 def _print_report(history: History, by: list[str], rows: list[dict[str, Any]], totals: dict[str, Any]) -> None:

@@ -6,8 +6,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from workbench.api.rows import fetch
 from workbench.cli.opening import open_history
-from workbench.cli.output import fetch, print_aligned, print_json, say
+from workbench.cli.output import print_aligned, print_json, say
 from workbench.cost.report import unpriced_sql
 from workbench.cost.selection import Selection
 from workbench.files import workbench_home

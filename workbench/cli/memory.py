@@ -5,8 +5,9 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+from workbench.api.rows import Table
 from workbench.cli.opening import open_history, warn_of
-from workbench.cli.output import Table, confirm, print_aligned, print_csv, print_json, require_terminal, say, warn
+from workbench.cli.output import confirm, print_aligned, print_csv, print_json, require_terminal, say, warn
 from workbench.errors import UsageError, WorkbenchError
 from workbench.formatting import counted, printable
 from workbench.memory.memories import Memories

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from workbench import __version__
+from workbench.addresses import DEFAULT_PORT
 from workbench.cli.ledger.options import add_ledger_commands
+from workbench.cli.operations.options import GROUPS, add_operations_commands
 from workbench.cli.why_options import add_ccusage_commands, add_why_commands
 from workbench.cost.report import DIMENSIONS
 from workbench.cost.selection import FILTERS, SESSION_FILTERS
 from workbench.errors import UsageError, suggestion
-
-DEFAULT_PORT = 7341
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,7 +27,7 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     defaults = argparse.Namespace(demo=False, store=[], path=None, tz=None)
-    options, unknown = build_parser(has_ledger="ledger" in arguments).parse_known_args(arguments)
+    options, unknown = build_parser(arguments).parse_known_args(arguments)
     if unknown:
         name = unknown[0].partition("=")[0]
         known = re.findall(r"--[\w-]+", options.parser.format_usage())
@@ -40,8 +40,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     return argparse.Namespace(**vars(defaults) | vars(options))
 
 
-def build_parser(*, has_ledger: bool = True) -> argparse.ArgumentParser:
-    """The ledger has as many commands as all else, and they take 10 ms to add."""
+def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentParser:
+    """A group's commands take up to 10 ms to add, so those that the arguments do not name are left out."""
     parser = _Parser(
         prog="workbench",
         description="Your AI agents' history, as a database that you own. With no command, opens the dashboard.",
@@ -167,13 +167,20 @@ def build_parser(*, has_ledger: bool = True) -> argparse.ArgumentParser:
         action.add_argument("--yes", "-y", action="store_true", help="do not ask before deleting")
 
     ledger = group("ledger", "keep memory that can be proved")
-    if has_ledger:
+    if arguments is None or "ledger" in arguments:
         add_ledger_commands(ledger, command, group, _positive)
+    groups = {name: group(name, summary) for name, summary in GROUPS.items()}
+    if arguments is None or groups.keys() & arguments:
+        add_operations_commands(groups, command, _positive)
+    command("mcp", "pages:mcp", "serve the history to an agent, over standard input and output")
 
-    dashboard = command("dashboard", "pages:dashboard", "serve the pages")
-    dashboard.add_argument("--host", default="127.0.0.1", help="a loopback address")
+    dashboard = command("dashboard", "pages:dashboard", "serve the pages and the API, and run the schedules")
+    dashboard.add_argument("--host", default="127.0.0.1", help="any other than loopback needs a password")
+    dashboard.add_argument("--certfile", metavar="FILE", help="serve HTTPS with this certificate")
+    dashboard.add_argument("--keyfile", metavar="FILE", help="its key, unless that is in the same file")
+    dashboard.add_argument("--attached", action="store_true", help="stop when standard input ends")
     dashboard.add_argument("--port", type=_port, default=DEFAULT_PORT, help="0 picks a free one")
-    dashboard.add_argument("--allow-writes", action="store_true", help="let pages change stores")
+    dashboard.add_argument("--allow-writes", action="store_true", help="let the owner change other tools' stores")
     dashboard.add_argument("--open", action="store_true", help="open the browser")
 
     lab = command("lab", "pages:lab", "open your own copies of the notebooks in JupyterLab")
@@ -183,6 +190,7 @@ def build_parser(*, has_ledger: bool = True) -> argparse.ArgumentParser:
     report = command("report", "pages:report", "run a notebook and save it as a report")
     report.add_argument("name", help="a page, such as cost or memory, or the path of a notebook")
     report.add_argument("--out", required=True, metavar="FILE", help="ending in .html, .md, .pdf or .ipynb")
+    report.add_argument("--summary", action="store_true", help="print its headline figures")
     report.add_argument(
         "-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="set a parameter"
     )
@@ -203,7 +211,7 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
 def _add_filters(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
     parser.add_argument("--since", metavar="DATE", help="the first day, as YYYY-MM-DD")
     parser.add_argument("--until", metavar="DATE", help="the last day")
-    parser.add_argument("--range", help="today, 7d, 30d (any number of days that end today) or all")
+    parser.add_argument("--range", help="today, yesterday, last-week, last-month, all, or days up to today: 7d")
     for name in names:
         parser.add_argument(f"--{name}", help=f"only this {name}")
 

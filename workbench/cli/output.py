@@ -6,35 +6,16 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from workbench.api.rows import Table, as_json, with_money
 from workbench.errors import UsageError, WorkbenchError
 from workbench.formatting import csv_text, money, plain, printable
 
 if TYPE_CHECKING:
     from workbench.config import Currency
-    from workbench.history import History
-
-
-class Table(NamedTuple):
-    columns: list[str]
-    rows: list[tuple[Any, ...]]
-
-    def records(self) -> list[dict[str, Any]]:
-        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
-
-
-def fetch(history: "History", query: str) -> Table:
-    from workbench.tables.mistakes import explained
-
-    with explained(query):
-        relation = history.relation(query)
-        if relation is None:
-            return Table([], [])
-        relation = relation.project("*")  # This gives repeated column names a suffix each.
-        return Table(relation.columns, relation.fetchall())
 
 
 def warn(message: str) -> None:
@@ -57,8 +38,7 @@ def confirm(question: str) -> None:
 
 
 def print_json(value: object) -> None:
-    encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=str)
-    text = msgspec.json.format(encoder.encode(value), indent=2).decode()
+    text = msgspec.json.format(as_json(value), indent=2).decode()
     if not text.isascii():
         import json
 
@@ -100,7 +80,7 @@ def print_rows(
     there."""
     names = list(rows[0]) if rows else []
     if shape == "json":
-        print_json(_with_money({**(more or {}), "rows": rows}))
+        print_json(with_money({**(more or {}), "rows": rows}))
     elif shape == "csv":
         print_csv(Table(names, [tuple(row[name] for name in names) for row in rows]))
     elif names := [name for name in names if any(row[name] not in (None, "") for row in rows)]:
@@ -109,19 +89,6 @@ def print_rows(
         print_aligned(header, [[_shown(name, row[name], currency) for name in names] for row in rows], numeric)
     elif nothing:
         print(nothing)
-
-
-def _with_money(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return list(map(_with_money, value))
-    if not isinstance(value, dict):
-        return value
-    return {
-        name.removesuffix("_usd"): {"microdollars": round(item * 10**6)}
-        if name.endswith("_usd") and item is not None
-        else _with_money(item)
-        for name, item in value.items()
-    }
 
 
 def _shown(name: str, value: Any, currency: "Currency") -> str:

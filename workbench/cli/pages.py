@@ -3,36 +3,53 @@
 import gc
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import workbench
+from workbench.addresses import DEFAULT_PORT, is_loopback
 from workbench.cli.opening import nothing_found, open_history, sync_aloud
-from workbench.cli.options import DEFAULT_PORT
 from workbench.cli.output import warn
-from workbench.errors import UsageError
+from workbench.formatting import printable_lines
 from workbench.history import History
+
+if TYPE_CHECKING:
+    from workbench.server.dashboard import Listening
 
 
 def start(options: Namespace) -> None:
+    from workbench.server.dashboard import Listening
+
     history = _ready_to_serve(open_history(options))
     if not (history.scope.is_disposable or history.catalog.segments() or history.attachments.stores()):
         warn(f"{nothing_found()} Showing the demo history instead.")
         history = _ready_to_serve(workbench.open(demo=True, tz=options.tz, sync=False))
-    _serve(history, "127.0.0.1", DEFAULT_PORT, may_move=True, opens_browser=True)
+    _serve(history, Listening("127.0.0.1", DEFAULT_PORT, may_move=True), opens_browser=True)
 
 
 def dashboard(options: Namespace) -> None:
-    from workbench.server.dashboard import check_host
+    from workbench.server.dashboard import Listening
 
-    check_host(options.host)
-    history = _ready_to_serve(open_history(options))
-    _serve(
-        history,
-        options.host,
-        options.port,
-        may_move=False,
-        opens_browser=options.open,
-        allows_writes=options.allow_writes,
-    )
+    history = open_history(options)
+    listening = Listening(options.host, options.port, certificate=options.certfile, key=options.keyfile)
+    listening.check(history.config)
+    if not (is_loopback(options.host) or options.certfile):
+        warn("Without TLS, the password and the pages cross the network in clear. Add --certfile, or use a proxy.")
+    choices = {"opens_browser": options.open, "allows_writes": options.allow_writes, "is_attached": options.attached}
+    _serve(_ready_to_serve(history), listening, **choices)
+
+
+def mcp(options: Namespace) -> None:
+    from workbench.server.mcp_server import serve
+
+    gc.enable()
+    serve(open_history(options))
+
+
+def install_in_hermes(options: Namespace) -> None:
+    from workbench.hermes.installing import install
+
+    print(f"Wrote {install(options.profile, options.url, options.path)}")
+    print(f"To turn it on, run: hermes {f'-p {options.profile} ' * bool(options.profile)}plugins enable workbench")
 
 
 def _ready_to_serve(history: History) -> History:
@@ -41,24 +58,14 @@ def _ready_to_serve(history: History) -> History:
     return history
 
 
-def _serve(
-    history: History, host: str, port: int, *, may_move: bool, opens_browser: bool, allows_writes: bool = False
-) -> None:
+def _serve(history: History, listening: "Listening", **choices: bool) -> None:
     from workbench.server.dashboard import serve
 
     def announce(address: str, link: str) -> None:
         print(f"workbench dashboard listening on {address}\nOpen {link}", flush=True)
 
     gc.enable()
-    serve(
-        history,
-        host,
-        port,
-        may_move=may_move,
-        opens_browser=opens_browser,
-        allows_writes=allows_writes,
-        announce=announce,
-    )
+    serve(history, listening, announce, **choices)
 
 
 def lab(options: Namespace) -> None:
@@ -76,17 +83,12 @@ def lab(options: Namespace) -> None:
 
 
 def report(options: Namespace) -> None:
+    from workbench.automation.jobs import parameters_in
     from workbench.automation.reports import Report
 
-    parameters = {}
-    for parameter in options.parameters:
-        name, has_value, value = parameter.partition("=")
-        if not has_value:
-            raise UsageError(f'"{parameter}" has no value. Write -p {parameter}=VALUE.')
-        parameters[name.strip()] = value
-    planned = Report(options.name, Path(options.out), parameters)
+    planned = Report(options.name, Path(options.out), parameters_in(options.parameters))
     history = open_history(options)
     sync_aloud(history, text=True, will_query=False)
     gc.enable()
     planned.write(history.scope)
-    print(f"Wrote {options.out}")
+    print(printable_lines(planned.summary()) if options.summary else f"Wrote {options.out}")

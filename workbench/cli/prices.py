@@ -8,8 +8,9 @@ from typing import Any
 
 import msgspec
 
+from workbench.api.rows import Table, fetch
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import Table, fetch, print_aligned, print_json, print_table, warn
+from workbench.cli.output import print_aligned, print_json, print_table, warn
 from workbench.cost.prices import Price, Priceable, PriceBook
 from workbench.cost.report import unpriced_sql
 from workbench.cost.selection import Selection

@@ -7,8 +7,9 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import astuple
 
+from workbench.api.rows import Table
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import Table, print_csv, print_json, say
+from workbench.cli.output import print_csv, print_json, say
 from workbench.formatting import counted, printable
 from workbench.search.results import FACETS, Hit, Mode
 

@@ -5,18 +5,17 @@ import time
 from argparse import Namespace
 from pathlib import Path
 from textwrap import indent
-from typing import Any
 
+from workbench.api.rows import fetch, with_money
+from workbench.api.sessions import session_table, transcript_answer
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import fetch, print_aligned, print_csv, print_json, print_table, say, warn
-from workbench.cost.report import with_selection
+from workbench.cli.output import print_aligned, print_csv, print_json, print_table, say, warn
 from workbench.cost.selection import Selection
-from workbench.errors import UsageError
 from workbench.formatting import UNKNOWN, counted, money, printable_lines
 from workbench.history import History
-from workbench.sessions.describing import SORTS, call_line, facts_of, message_line
+from workbench.sessions.describing import call_line, facts_of, message_line
 from workbench.sessions.transcript import Message, Transcript
-from workbench.sqltext import filled, query_file
+from workbench.sqltext import query_file
 
 _LISTED = 30
 _AROUND = 3
@@ -31,14 +30,10 @@ def sessions(options: Namespace) -> None:
     selection = Selection.parse(
         history.zone, options.since, options.until, options.range, None, filters, "session_health"
     )
-    history.check_filters(selection)
-    query = filled(query_file("reports/sessions"), label=options.label or "", is_starred=options.starred)
-    limit = options.limit or (_LISTED if options.format == "text" else "null")
-    column, is_descending = SORTS[options.sort]
-    order = f"order by {column} {'desc' * is_descending} nulls last, session_id limit {limit}"
-    table = fetch(history, with_selection(f"{query} {order}", selection))
+    limit = options.limit or (_LISTED if options.format == "text" else None)
+    table = session_table(history, selection, options.sort, options.label, is_starred=options.starred, limit=limit)
     if options.format == "json":
-        print_json({"rows": list(map(_with_money, table.records()))})
+        print_json({"rows": with_money(table.records())})
     elif options.format == "csv":
         print_csv(table)
     elif table.rows:
@@ -74,19 +69,16 @@ def session(options: Namespace) -> None:
         return
     first, count = 1, None
     if options.at:
-        first, count = max(_ordinal(transcript, options.at) - _AROUND, 1), 2 * _AROUND + 1
+        first, count = max(transcript.find(options.at) - _AROUND, 1), 2 * _AROUND + 1
     elif options.follow:
         first = max(transcript.session["messages"] - 2 * _AROUND, 1)
     if options.format == "json":
-        about = {"resume_command": transcript.resume_command, "penalties": transcript.penalties}
-        about |= {"subagents": [row["session_id"] for row in transcript.subagents]}
-        rows = [_with_money(_fields(message)) for message in transcript.messages(first, count)]
-        print_json({"session": _with_money(transcript.session) | about, "rows": rows})
+        print_json(transcript_answer(transcript, first, count))
         return
     say(transcript.session["title"] or "Untitled")
     for name, value in facts_of(transcript, history.config.currency).items():
         say(f"  {name}: {value}")
-    wanted = _ordinal(transcript, options.at) if options.at else None
+    wanted = transcript.find(options.at) if options.at else None
     for message in transcript.messages(first, count):
         _print_message(message, history, is_full=options.full or message.ordinal == wanted)
     if options.follow:
@@ -122,7 +114,7 @@ def _mark(history: History, transcript: Transcript, options: Namespace) -> bool:
         for label in labels:
             marks.label(session_id, label, remove=remove)
         for pin in pins:
-            marks.pin(session_id, next(transcript.messages(_ordinal(transcript, pin), 1)).message_id, remove=remove)
+            marks.pin(session_id, next(transcript.messages(transcript.find(pin), 1)).message_id, remove=remove)
     if options.star is not None:
         marks.star(session_id, remove=not options.star)
     now = marks.marks(session_id)
@@ -132,13 +124,6 @@ def _mark(history: History, transcript: Transcript, options: Namespace) -> bool:
         labels = f"labels: {', '.join(now['label']) or 'none'}"
         say(f"{'Starred' if now['star'] else 'No star'}; {labels}; {counted(len(now['pin']), 'pin')}.")
     return True
-
-
-def _ordinal(transcript: Transcript, typed: str) -> int:
-    ordinal = int(typed) if typed.isdecimal() else transcript.ordinal_of(typed)
-    if not ordinal or ordinal > transcript.session["messages"]:
-        raise UsageError(f'This session has no message "{typed}". It has {transcript.session["messages"]:,}.')
-    return ordinal
 
 
 def _print_message(message: Message, history: History, *, is_full: bool) -> None:
@@ -183,17 +168,3 @@ def _follow(history: History, transcript: Transcript, *, is_full: bool) -> None:
 
 def _said(message: Message) -> object:
     return message.message_id, message.text, [(call.tool_call_id, call.is_failed) for call in message.calls]
-
-
-def _fields(message: Message) -> dict[str, Any]:
-    fields = {name: getattr(message, name) for name in message.__struct_fields__}
-    return fields | {"images": [{"name": image.name, "media_type": image.media_type} for image in message.images]}
-
-
-def _with_money(row: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name.removesuffix("_usd"): {"microdollars": int(value * 10**6)}
-        if name.endswith("_usd") and value is not None
-        else value
-        for name, value in row.items()
-    }

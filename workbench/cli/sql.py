@@ -4,8 +4,9 @@ import sys
 from argparse import Namespace
 from contextlib import suppress
 
+from workbench.api.rows import fetch
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import fetch, print_table, warn
+from workbench.cli.output import print_table, warn
 from workbench.errors import WorkbenchError
 from workbench.history import History
 from workbench.tables.schema import PUBLIC_TABLES

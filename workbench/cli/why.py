@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
+from workbench.api.cost import change_of, explanation
 from workbench.cli.opening import open_history, sync_aloud
 from workbench.cli.output import print_rows, say, warn
 from workbench.cli.remembering import remembered
@@ -11,7 +12,7 @@ from workbench.cost.selection import FILTERS, Selection
 from workbench.formatting import counted, money
 from workbench.history import History
 from workbench.why import wording
-from workbench.why.change import Change, period_of
+from workbench.why.change import period_of
 from workbench.why.factors import FACTORS
 from workbench.why.why import Why
 
@@ -27,19 +28,14 @@ def explain(options: Namespace) -> None:
     periods = [period_of(one, Selection("UTC")) for one in (options.before, options.after) if one]
     sync_aloud(history := open_history(options), text=False)
 
-    def compute() -> Change:
-        after = period_of(options.after, Selection(history.zone)) if options.after else Selection("UTC")
-        return history.why(since=after.since, until=after.until, **_filters(options)).change(options.before)
-
-    asked = [options.before, options.after, _filters(options)]
-    change, currency = remembered(history, "explain", asked, compute, is_timed=bool(periods)), history.config.currency
-    rows: list[dict[str, Any]] = [{"factor": name, "cost_usd": usd} for name, usd in change.factors.items()]
-    more = {name: value for name, value in change._asdict().items() if name != "factors"}
-    sentences = wording.of_change(change, currency)
+    asked = options.before, options.after, _filters(options)
+    change = remembered(history, "explain", asked, lambda: change_of(history, *asked), is_timed=bool(periods))
+    answer, currency = explanation(history, change), history.config.currency
+    rows = answer.pop("rows")
     if options.format != "text":
-        print_rows(rows, options.format, currency, more | {"summary": " ".join(sentences)})
+        print_rows(rows, options.format, currency, answer)
         return
-    _say_all([*sentences, ""])
+    _say_all([*wording.of_change(change, currency), ""])
     if not change.steps():
         return
     print_rows(

@@ -106,6 +106,14 @@ class CodeGraph:
         inside = (places[reached] >= 0) & (origins != reached)
         return sorted(set(zip(places[origins[inside]].tolist(), places[reached[inside]].tolist(), strict=True)))
 
+    def links_among(self, indices: Indices) -> pl.DataFrame:
+        """One row for each `source`, `target` and `kind` of edge between these symbols, with its first `line`."""
+        inside = self._edges.filter(pl.col("source").is_in(indices.tolist()), pl.col("target").is_in(indices.tolist()))
+        links = inside.group_by("source", "target", "kind").agg(pl.col("line").min()).sort("kind", "source", "target")
+        return links.with_columns(
+            self.symbols["symbol_id"].gather(links[end]).alias(end) for end in ("source", "target")
+        )
+
     def _step(self, frontier: Indices, *, is_outward: bool = False) -> tuple[Indices, Indices]:
         """For each edge at these symbols: that symbol, and the one at its other end."""
         counts = self._starts[frontier + 1] - self._starts[frontier]

@@ -48,11 +48,8 @@ class Selection:
         if range and range.lower() != "all":
             if first or last:
                 raise UsageError("Give either a range, or since and until, not both.")
-            if not (days := re.fullmatch(r"today|([1-9]\d{0,3})d", range.lower())):
-                raise UsageError(f'"{range}" is not a range. Use today, all, or a number of days such as 7d or 30d.')
             now = now or datetime.now(UTC)
-            last = now.astimezone(ZoneInfo(zone)).date() if now.tzinfo else now.date()
-            first = last - timedelta(days=int(days[1] or 1) - 1)
+            first, last = _days_of(range, now.astimezone(ZoneInfo(zone)).date() if now.tzinfo else now.date())
         if first and last and first > last:
             raise UsageError(f"The period starts on {first}, after its end on {last}. Swap the two dates.")
         for name in (filters or {}).keys() - FILTERS_OF[table]:
@@ -88,3 +85,13 @@ class Selection:
             f"    from {self.table}\n"
             ")" + ("\nwhere " + "\n    and ".join(conditions) if conditions else "")
         )
+
+
+def _days_of(name: str, today: date) -> tuple[date, date]:
+    if days := re.fullmatch(r"today|([1-9]\d{0,3})d", plain := re.sub("[ _]", "-", name.lower())):
+        return today - timedelta(days=int(days[1] or 1) - 1), today
+    back = {"yesterday": 1, "last-week": today.isoweekday(), "last-month": today.day}
+    if plain not in back:
+        raise UsageError(f'"{name}" is not a range. Use today, all, a number of days such as 7d, or {", ".join(back)}.')
+    last = today - timedelta(days=back[plain])
+    return last - timedelta(days={"yesterday": 0, "last-week": 6, "last-month": last.day - 1}[plain]), last

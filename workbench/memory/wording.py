@@ -123,11 +123,16 @@ def template_of(a: Sequence[str], b: frozenset[str]) -> str:
     return re.sub(r"…( …)+", "…", " ".join(word if word in b else "…" for word in a))
 
 
-def classification(similarity: float, first: Sequence[str], second: Sequence[str]) -> str:
-    """tracedecay's classes. They say how alike two facts look, and nothing of whether they agree."""
+def word_overlap(first: Sequence[str], second: Sequence[str]) -> tuple[list[str], float, float]:
+    """The words that both have, and their share of all and of the shorter text's."""
     a, b = ({word for word in content_words(one) if len(word) > 1 or not word.isascii()} for one in (first, second))
     shared = len(a & b)
-    overlap, coefficient = (shared / len(a | b), shared / min(len(a), len(b))) if shared else (0, 0)
+    return (sorted(a & b), shared / len(a | b), shared / min(len(a), len(b))) if shared else ([], 0, 0)
+
+
+def classification(similarity: float, first: Sequence[str], second: Sequence[str]) -> str:
+    """tracedecay's classes. They say how alike two facts look, and nothing of whether they agree."""
+    _, overlap, coefficient = word_overlap(first, second)
     if similarity >= 0.95 and (coefficient >= 0.65 or overlap >= 0.45):
         return "likely_duplicate"
     if (similarity >= 0.9 and (coefficient >= 0.35 or overlap >= 0.2)) or (similarity >= 0.97 and coefficient >= 0.25):

@@ -11,18 +11,19 @@ from pathlib import Path
 from threading import Event, Thread
 
 from workbench.archive.sync import Progress
+from workbench.automation.log import Log
 from workbench.caches import stamp_of
 from workbench.config import load_config
 from workbench.errors import WorkbenchError
 from workbench.files import workbench_home
-from workbench.formatting import printable
+from workbench.formatting import counted, printable
 from workbench.history import History
+from workbench.processes import python_command
 
 _PAUSE_SECONDS = 5
 _WATCH_SECONDS = 0.1
 _WATCHED_FILES = 50
 _UPKEEP_SECONDS = 30
-_UPKEEP = "import sys; sys.path.append(sys.argv[1]); from workbench.server.upkeep import main; main()"
 
 
 class _StopRequested(Exception):
@@ -53,7 +54,7 @@ class _Upkeep:
         is_busy = self._process and self._process.poll() is None
         if state != self._done_for and not is_busy and time.monotonic() - self._started > _UPKEEP_SECONDS:
             environment = os.environ | history.scope.environment(is_synced_elsewhere=True)
-            command = [sys.executable, "-P", "-c", _UPKEEP, str(Path(__file__).parents[2])]
+            command = python_command("workbench.server.upkeep:main")
             self._process = subprocess.Popen(command, env=environment)
             self._started, self._done_for = time.monotonic(), state
 
@@ -77,8 +78,9 @@ def keep_in_sync(history: History) -> Iterator[None]:
 
 
 def _sync_until(history: History, stop: Event, upkeep: _Upkeep) -> None:
-    told: set[str] = set()
+    told, log = set[str](), Log(history.catalog.folder)
     watched: list[str] = []
+    took = [0.0]
     while not stop.is_set():
         started, stamps = time.monotonic(), _stamps(watched)
         try:
@@ -91,14 +93,18 @@ def _sync_until(history: History, stop: Event, upkeep: _Upkeep) -> None:
             latest = nlargest(_WATCHED_FILES, report.sources, key=lambda source: source.modified_ns)
             problems, watched = report.problems, [source.path for source in latest]
             upkeep.start_if_due(history)
+            if report.files_read:
+                log.write("info", "sync", f"Read {counted(len(report.files_read), 'file')}.")
         except _StopRequested:
             return
         except (WorkbenchError, OSError) as error:
             problems = [f"Cannot sync: {error}"]
         for problem in set(problems) - told:
             print(printable(problem), file=sys.stderr)
+            log.write("warning", "sync", problem)
         told.update(problems)
-        _wait(stop, _stamps(watched) | stamps, time.monotonic() - started)
+        took = [took[-1], time.monotonic() - started]  # One long sync says little about the next.
+        _wait(stop, _stamps(watched) | stamps, min(took))
 
 
 def _wait(stop: Event, stamps: dict[str, str], took: float) -> None:

@@ -1,60 +1,97 @@
-"""The dashboard: a Jupyter Server that serves Voila pages and nothing else."""
+"""The dashboard: a Jupyter Server that serves Voila pages and our API, and nothing else."""
 
+import asyncio
 import errno
-import ipaddress
 import logging
 import os
 import secrets
 import signal
+import ssl
+import subprocess
 import threading
 import webbrowser
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from socket import socket
 from tempfile import TemporaryDirectory
-from typing import Any
-from urllib.parse import quote
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlsplit
 
-from jupyter_server.auth.identity import IdentityProvider, User
 from jupyter_server.serverapp import ServerApp
 from tornado.httpserver import HTTPServer
+from tornado.ioloop import PeriodicCallback
 from tornado.netutil import bind_sockets
-from tornado.web import RequestHandler
-from traitlets.config import Config
+from traitlets.config import Config as JupyterConfig
 
-from workbench.assets import vega_bundle
+from workbench.access.credentials import Level
+from workbench.access.login import Login
+from workbench.addresses import is_loopback
+from workbench.automation.operations import Operations
+from workbench.config import Config
 from workbench.errors import UsageError, WorkbenchError
-from workbench.files import shipped
+from workbench.files import shipped, workbench_home
 from workbench.history import History
 from workbench.kernels import OwnPython, kernel_config, kernel_environment
-from workbench.scope import DASHBOARD_VARIABLE, READ_ONLY, WRITABLE
+from workbench.processes import python_command
+from workbench.server.answering import Answering
 from workbench.server.background import keep_in_sync
+from workbench.server.identity import Gate, Identity
 from workbench.server.kernel_pool import KernelPool
-from workbench.server.routes import RefusalHandler, routes
+from workbench.server.page_routes import variables_for
+from workbench.server.routes import routes
 
+_MAX_REQUEST_BYTES = 4 * 2**20
+_SHARED_TOKEN_CHARACTERS = 24
+_SWEEP_MILLISECONDS = 500
 _WIDGET_MESSAGES = ["comm_open", "comm_close", "comm_msg", "comm_info_request", "kernel_info_request"]
 # The browser itself refuses any request to another host. Vega compiles expressions, and widgets load from blobs.
 _CONTENT_POLICY = (
-    "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:; frame-ancestors 'none'; base-uri 'none'"
+    "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:; frame-ancestors 'none'; base-uri 'none'; "
+    "form-action 'self'"
 )
 
 
-class TokenIdentity(IdentityProvider):
-    """Takes the server's token, and once only the token in the link that was handed to the browser.
+class Listening(NamedTuple):
+    host: str
+    port: int
+    may_move: bool = False  # To a free port, if that one is taken.
+    certificate: str | None = None
+    key: str | None = None
 
-    Other users of a machine can read a browser's command line.
-    """
+    def check(self, config: Config) -> None:
+        """Refuse to share a dashboard that has no password."""
+        if self.is_shared(config):
+            if not Login(workbench_home()).has_password():
+                where = config.dashboard.url if is_loopback(self.host) else self.host
+                raise UsageError(
+                    f'To be reached at "{where}", the dashboard needs a password. Run `workbench login password`.'
+                )
+            if 0 < len(os.environ.get("WORKBENCH_TOKEN", "")) < _SHARED_TOKEN_CHARACTERS:
+                raise UsageError(f"A shared dashboard's WORKBENCH_TOKEN needs {_SHARED_TOKEN_CHARACTERS} characters.")
+        self.tls()
 
-    single_use_token = ""
+    def is_shared(self, config: Config) -> bool:
+        return bool(config.dashboard.url) or not is_loopback(self.host)
 
-    def get_handlers(self) -> list[tuple[str, object]]:
-        return [("/login", RefusalHandler)]
+    def tls(self) -> ssl.SSLContext | None:
+        if not (self.certificate or self.key):
+            return None
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        try:
+            context.load_cert_chain(self.certificate or "", self.key)
+        except OSError as error:
+            raise UsageError(f"--certfile and --keyfile must be a certificate and its key, as PEM: {error}.") from None
+        return context
 
-    async def get_user_token(self, handler: RequestHandler) -> User | None:
-        given = handler.get_argument("token", "").encode()
-        if self.single_use_token and secrets.compare_digest(given, self.single_use_token.encode()):
-            self.single_use_token = ""
-            return self.generate_anonymous_user(handler)
-        return await super().get_user_token(handler)
+    def bind(self) -> list[socket]:
+        try:
+            return bind_sockets(self.port, self.host)
+        except OSError as error:
+            if self.may_move and error.errno == errno.EADDRINUSE:
+                return bind_sockets(0, self.host)
+            cause = f"Cannot listen on port {self.port} of {self.host}: {error.strerror}"
+            raise WorkbenchError(f"{cause}. Choose another with --port.") from None
 
 
 class Dashboard(ServerApp):
@@ -73,84 +110,90 @@ class Dashboard(ServerApp):
     write_browser_open_files = write_server_info_file
 
 
-def check_host(host: str) -> None:
-    try:
-        is_loopback = host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        is_loopback = False
-    if not is_loopback:
-        raise UsageError(f'The dashboard listens on loopback only, not on "{host}". From afar, use an SSH tunnel.')
-
-
 def serve(
-    history: History,
-    host: str,
-    port: int,
-    *,
-    may_move: bool,
-    opens_browser: bool,
-    allows_writes: bool,
-    announce: Callable[[str, str], None],
-) -> None:
-    """Serve until interrupted. `announce` gets the address, and the link with its token."""
-    check_host(host)
-    try:
-        sockets = bind_sockets(port, host)
-    except OSError as error:
-        if not (may_move and error.errno == errno.EADDRINUSE):
-            raise WorkbenchError(
-                f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
-            ) from None
-        sockets = bind_sockets(0, host)
-    port = sockets[0].getsockname()[1]
-    address = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
-    token = os.environ.get("WORKBENCH_TOKEN") or secrets.token_hex(24)
+    history: History, listening: Listening, announce: Callable[[str, str], None], *, opens_browser: bool = False,
+    allows_writes: bool = False, is_attached: bool = False,
+) -> None:  # fmt: skip
+    """Serve until interrupted or, if it is attached, until standard input ends. `announce` gets the address and a
+    link."""
+    listening.check(history.config)
+    sockets, host, tls = listening.bind(), listening.host, listening.tls()
+    listening = listening._replace(port=sockets[0].getsockname()[1])
+    address = f"http{'s' * bool(tls)}://{f'[{host}]' if ':' in host else host}:{listening.port}/"
 
     with TemporaryDirectory(prefix="workbench-") as folder:
-        os.environ["JUPYTER_RUNTIME_DIR"] = folder
-        variables = history.scope.environment(is_synced_elsewhere=True)
-        variables[DASHBOARD_VARIABLE] = WRITABLE if allows_writes else READ_ONLY
-        server: Any = Dashboard.instance(config=_config(variables, Path(folder), host, port, token))
-        server.initialize(argv=[], find_extensions=False, new_httpserver=False)
-        server.web_app.add_handlers(".*", routes(server))
+        server = assemble(history, listening, Path(folder), allows_writes=allows_writes)
+        gate, operations = server.web_app.settings["gate"], server.web_app.settings["operations"]
 
         def start() -> None:
-            HTTPServer(server.web_app, max_body_size=2**20).add_sockets(sockets)
+            # Only a proxy on this machine is believed about where a request came from.
+            is_proxied = bool(history.config.dashboard.url) and is_loopback(host)
+            http = HTTPServer(server.web_app, max_body_size=_MAX_REQUEST_BYTES, ssl_options=tls, xheaders=is_proxied)
+            http.add_sockets(sockets)
             server.kernel_manager.fill()
-            # The first build holds the interpreter for two seconds, so the kernel and the browser start before it.
-            threading.Timer(0.5, vega_bundle).start()
-            announce(address, f"{address}?token={quote(token, safe='')}")
+            PeriodicCallback(lambda: server.kernel_manager.sweep(gate.still_admits), _SWEEP_MILLISECONDS).start()
+            # Its first build would hold this interpreter for two seconds.
+            build = partial(subprocess.run, python_command("workbench.assets:vega_bundle"), stdin=subprocess.DEVNULL)
+            server.web_app.settings["vega_built"] = asyncio.ensure_future(asyncio.to_thread(build))
+            link = address if gate.wants_password() else f"{address}?token={quote(gate.token, safe='')}"
+            operations.log.write("info", "server", f"Listening on {address}")
+            announce(address, history.config.dashboard.url or link)
             if opens_browser:
-                server.identity_provider.single_use_token = single_use = secrets.token_hex(24)
-                threading.Thread(target=webbrowser.open, args=[f"{address}?token={single_use}"], daemon=True).start()
+                gate.single_use_token = once = secrets.token_hex(24)
+                threading.Thread(target=webbrowser.open, args=[f"{address}?token={once}"], daemon=True).start()
+            if is_attached:
+                threading.Thread(target=_stop_with_input, args=[server], daemon=True).start()
 
-        with keep_in_sync(history):
+        with keep_in_sync(history), operations.in_background():
             server.io_loop.add_callback(start)
             server.start_ioloop()
 
 
-def _config(variables: dict[str, str], folder: Path, host: str, port: int, token: str) -> Config:
+def assemble(history: History, listening: Listening, folder: Path, *, allows_writes: bool) -> Any:
+    """The server with all its routes, before it listens."""
+    os.environ["JUPYTER_RUNTIME_DIR"] = str(folder)
+    server: Any = Dashboard.instance(config=_config(history, listening, folder))
+    server.initialize(argv=[], find_extensions=False, new_httpserver=False)
+    server.web_app.settings.update(
+        gate=Gate(is_shared=listening.is_shared(history.config)),
+        session_cookie=f"workbench-{listening.port}",
+        operations=Operations(history),
+        scope=history.scope,
+        catalog=history.catalog,
+        answering=Answering(history.scope),
+        sql_answering=Answering(history.scope),
+        allows_writes=allows_writes,
+        log_function=lambda _: None,  # Jupyter's would print a viewer's link.
+    )
+    server.web_app.add_handlers(".*", routes(server))
+    return server
+
+
+def _stop_with_input(server: Any) -> None:
+    while os.read(0, 1024):
+        pass
+    server.io_loop.add_callback(server.stop)
+
+
+def _config(history: History, listening: Listening, folder: Path) -> JupyterConfig:
     config: Any = kernel_config(folder)
     config.ServerApp.update(
-        ip=host,
-        port=port,
+        ip=listening.host,
+        port=listening.port,
         root_dir=str(shipped("notebooks")),
-        allow_remote_access=False,
+        allow_remote_access=not is_loopback(listening.host),
+        local_hostnames=["localhost", urlsplit(history.config.dashboard.url or "//localhost").hostname],
         allow_unauthenticated_access=False,
         cookie_secret=os.urandom(32),
         log_level=logging.ERROR,
-        identity_provider_class=TokenIdentity,
+        identity_provider_class=Identity,
         kernel_manager_class=KernelPool,
         kernel_spec_manager_class=OwnPython,
         tornado_settings={"headers": {"Content-Security-Policy": _CONTENT_POLICY, "Referrer-Policy": "same-origin"}},
     )
-    config.IdentityProvider.update(token=token, cookie_options={"samesite": "Lax", "expires_days": None})
-    config.KernelPool.update(
-        environment=kernel_environment(folder, variables),
-        allowed_message_types=_WIDGET_MESSAGES,
-        cull_idle_timeout=120,  # Only once its page has gone without saying so.
-        cull_interval=60,
-    )
+    # A kernel may do least, until its page says who is looking.
+    variables = variables_for(history.scope, Level.FIGURES)
+    config.KernelPool.update(environment=kernel_environment(folder, variables), allowed_message_types=_WIDGET_MESSAGES)
     config.ContentsManager.files_handler_class = None
     config.KernelManager.autorestart = False
-    return Config(config)
+    return JupyterConfig(config)

@@ -1,16 +1,37 @@
-"""Kernels that have done their imports before a page asks for one."""
+"""The kernels of pages: ready before they are asked for, few, and gone once their visitor is."""
 
 import asyncio
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
+from tornado.web import HTTPError
 from traitlets import Dict
 
+from workbench.access.credentials import Level
 from workbench.kernels import KERNEL_ARGUMENTS
+from workbench.server.handler import Refusal
+from workbench.server.identity import Visitor
 
 _SPARE_KERNELS = 2
 _REFILL_AFTER_SECONDS = 2.5  # By then the page that took a kernel has been drawn.
 _WARM_UP = "import workbench.views.warm_up"
+_CONNECT_SECONDS, _RECONNECT_SECONDS = 60, 15
+_OWNERS_SHARE = 1 / 6  # Viewers cannot take these places.
+
+
+@dataclass(eq=False)
+class _Seat:
+    visitor: Visitor
+    kernel_id: str | None = None
+    until: float = float("inf")  # When it is given up, unless its page is connected.
+
+
+_SEAT: ContextVar[_Seat] = ContextVar("seat")
 
 
 class KernelPool(AsyncMappingKernelManager):
@@ -19,7 +40,7 @@ class KernelPool(AsyncMappingKernelManager):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)  # type: ignore[no-untyped-call]
         self._spares: list[asyncio.Task[str]] = []
-        self._unused: set[str] = set()
+        self._seats: set[_Seat] = set()
         self._is_closing = False
 
     def fill(self) -> None:
@@ -36,12 +57,40 @@ class KernelPool(AsyncMappingKernelManager):
         """Nothing of the request reaches the kernel's command line or environment."""
         asyncio.get_running_loop().call_later(_REFILL_AFTER_SECONDS, self.fill)
         kernel_id = await (self._spares.pop(0) if self._spares else self._start_spare())
-        self._unused.discard(kernel_id)
+        _SEAT.get().kernel_id = kernel_id
         return kernel_id
 
-    async def cull_kernel_if_idle(self, kernel_id: str) -> None:
-        if kernel_id not in self._unused:
-            await super().cull_kernel_if_idle(kernel_id)  # type: ignore[no-untyped-call]
+    @contextmanager
+    def seating(self, visitor: Visitor, most: int) -> Iterator[None]:
+        """Hold a place while a page is drawn."""
+        viewers = sum(seat.visitor.level < Level.OWNER for seat in self._seats)
+        if len(self._seats) >= most or (visitor.level < Level.OWNER and viewers >= int(most * (1 - _OWNERS_SHARE))):
+            raise Refusal(
+                503,
+                f"{len(self._seats)} pages of this dashboard are open, and it can hold no more. Close one, and try "
+                "again. Its owner can raise max_pages in the settings.",
+            )
+        self._seats.add(seat := _Seat(visitor))
+        _SEAT.set(seat)
+        try:
+            yield
+        finally:
+            seat.until = time.monotonic() + _CONNECT_SECONDS
+
+    def belongs_to(self, kernel_id: str, visitor: Visitor | None) -> bool:
+        return any(seat.kernel_id == kernel_id and seat.visitor == visitor for seat in self._seats)
+
+    async def sweep(self, admits: Callable[[Visitor], bool]) -> None:
+        """End the kernels of pages that have gone without saying so, and of visitors who are no longer let in."""
+        for seat in list(self._seats):
+            if self._kernel_connections.get(seat.kernel_id or ""):
+                seat.until = time.monotonic() + _RECONNECT_SECONDS
+            is_running = seat.kernel_id in self._kernels
+            if time.monotonic() > seat.until or (seat.kernel_id and not (is_running and admits(seat.visitor))):
+                self._seats.discard(seat)
+                if seat.kernel_id and is_running:
+                    with suppress(KeyError, HTTPError):
+                        await self.shutdown_kernel(seat.kernel_id, now=True)  # type: ignore[no-untyped-call]
 
     async def shutdown_all(self, now: bool = False) -> None:  # type: ignore[override]
         self._is_closing = True
@@ -53,7 +102,6 @@ class KernelPool(AsyncMappingKernelManager):
         kernel_id = await super().start_kernel(
             kernel_name="python3", env=self.environment, extra_arguments=KERNEL_ARGUMENTS
         )
-        self._unused.add(kernel_id)
         client = self.get_kernel(kernel_id).client()
         client.start_channels(iopub=False, stdin=False, hb=False, control=False)
         try:

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Collection
 
-from workbench.errors import UsageError
+from workbench.errors import NotFoundError, UsageError
 
 _RESUMING = {
     "amp": "amp threads continue",
@@ -34,7 +34,7 @@ def resolve(typed: str, known: Collection[str]) -> str:
         return found[0]
     if found:
         raise UsageError(f'{len(found):,} sessions start with "{typed}", such as {found[0]} and {found[1]}.')
-    raise UsageError(f'There is no session "{typed}". `workbench sessions` lists them.')
+    raise NotFoundError(f'There is no session "{typed}". `workbench sessions` lists them.')
 
 
 def resume_command(session_id: str, folder: str | None) -> str | None:

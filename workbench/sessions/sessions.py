@@ -1,6 +1,7 @@
 """`History.sessions`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from workbench.archive.catalog import Catalog
@@ -26,6 +27,17 @@ class Sessions:
 
     def read(self, session: str) -> Transcript:
         return Transcript.open(session, self._connect(), self._catalog)
+
+    @contextmanager
+    def glancing(self, session: str) -> Iterator[Transcript]:
+        """Quicker than `read`, for a transcript that is not kept."""
+        with self._database.frozen():
+            is_ready = self._database.has_signals()
+            yield (
+                Transcript.open(session, self._database, self._catalog, is_lent=True)
+                if is_ready
+                else self.read(session)
+            )
 
     def star(self, session: str, *, remove: bool = False) -> None:
         self._mark(session, "star", "", remove)

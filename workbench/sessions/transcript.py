@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from workbench.archive.catalog import Catalog
-from workbench.errors import UsageError
+from workbench.errors import NotFoundError
 from workbench.sessions.names import resolve, resume_command
 from workbench.sqltext import filled, literal, query_file, read_parquet
 from workbench.tables.database import Database
@@ -67,17 +67,18 @@ class Transcript:
         self._seen, self._is_outdated = set(database.segments), False
 
     @classmethod
-    def open(cls, typed: str, database: Database, catalog: Catalog) -> "Transcript":
-        """`database` is the session's own from now on."""
+    def open(cls, typed: str, database: Database, catalog: Catalog, *, is_lent: bool = False) -> "Transcript":
+        """`database` is the session's own from now on, unless it is only lent."""
         parents = dict(database.internal("select session_id, parent_session_id from staging.session_facts").fetchall())
         family = frontier = {session_id := resolve(typed, parents)}
         while frontier := {child for child, parent in parents.items() if parent in frontier} - family:
             family = family | frontier
-        database.hold(sorted(family))
+        if not is_lent:
+            database.hold(sorted(family))
         query = filled(query_file("reports/transcript_sessions"), sessions=sorted(family))
         sessions = {row["session_id"]: row for row in _rows(database, query)}
         if session_id not in sessions:
-            raise UsageError(f"Nothing is left of the session {session_id}.")
+            raise NotFoundError(f"Nothing is left of the session {session_id}.")
         return cls(database, catalog, session_id, sessions, set())
 
     @property
@@ -108,6 +109,13 @@ class Transcript:
 
     def ordinal_of(self, message_id: str) -> int | None:
         return self._ordinals.get(message_id)
+
+    def find(self, message: str) -> int:
+        """The ordinal of the message with that id or number."""
+        is_number = message.isdecimal() and len(message) < 10 and 0 < int(message) <= self.session["messages"]
+        if not (ordinal := self.ordinal_of(message) or (is_number and int(message))):
+            raise NotFoundError(f'This session has no message "{message}". It has {self.session["messages"]:,}.')
+        return ordinal
 
     def messages(self, first: int = 1, count: int | None = None) -> Iterator[Message]:
         """From the one with the ordinal `first`."""

@@ -25,11 +25,12 @@ if TYPE_CHECKING:
 MAPPED = {
     "facts": (
         "fact_id content category tags entities trust:DOUBLE uses:BIGINT helpful:BIGINT unhelpful:BIGINT "
-        "has_vector:BIGINT created_at:TIMESTAMPTZ updated_at:TIMESTAMPTZ scope line:BIGINT heading"
+        "has_vector:BIGINT created_at:TIMESTAMPTZ updated_at:TIMESTAMPTZ scope line:BIGINT heading "
+        "recalls:BIGINT recalled_at:TIMESTAMPTZ"
     ),
     "memory_banks": "name category facts:BIGINT is_dirty:BIGINT updated_at:TIMESTAMPTZ",
     "memory_log": "entry_id:BIGINT logged_at:TIMESTAMPTZ op fact_id detail",
-    "entities": "entity_id name facts:BIGINT",
+    "entities": "entity_id name facts:BIGINT type",
     "summaries": (
         "summary_id session_id depth:BIGINT text tokens:BIGINT source_tokens:BIGINT hint created_at:TIMESTAMPTZ"
     ),
@@ -37,7 +38,7 @@ MAPPED = {
     "context_messages": (
         "message_id session_id position:BIGINT role source created_at:TIMESTAMPTZ tokens:BIGINT text payload"
     ),
-    "symbols": "symbol_id kind name qualified_name path start_line:BIGINT end_line:BIGINT signature parent_id",
+    "symbols": "symbol_id kind name qualified_name path start_line:BIGINT end_line:BIGINT signature parent_id doc",
     "symbol_edges": "source_id target_id kind line:BIGINT",
     "savings": "called_at:TIMESTAMPTZ project_path tool before_tokens:BIGINT after_tokens:BIGINT",
     "savings_counters": "project_path saved_tokens:BIGINT",

@@ -8,17 +8,18 @@ from pathlib import Path
 from workbench.archive.catalog import Catalog, Segment
 from workbench.caches import fingerprint
 from workbench.cost.prices import PriceBook
-from workbench.errors import UsageError
+from workbench.errors import RefusedError, UsageError
 from workbench.readers.contract import Root
 from workbench.readers.records import RECORD_TYPES
 from workbench.sqltext import ascii_lower, identifier, literal, query_file, rows_as_sql
 from workbench.stores.inventory import RESERVED_NAMES, STORE_COLUMNS
 from workbench.stores.snapshots import MAPPED
 from workbench.tables.attachments import Attachments
+from workbench.tables.by_session import SIGNALS, current_queries
 from workbench.tables.definitions import Definitions, references_in
 from workbench.tables.engine import connect, duckdb
 from workbench.tables.parsing import parse
-from workbench.tables.schema import PUBLIC_TABLES
+from workbench.tables.schema import PUBLIC_TABLES, WITHOUT_TEXT
 
 _FROM_FILES = ("events", "checkpoints", "incidents", "instructions", "instruction_revisions")
 _ARCHIVED = tuple(f"archived.{table}" for table in RECORD_TYPES)
@@ -37,10 +38,11 @@ class Database:
         stored: Callable[[list[str]], dict[str, str]],
         *,
         reveal: bool = False,
+        shows_text: bool = True,
     ) -> None:
         self.connection = connect(catalog.folder)
         self.folders: list[Path] = [catalog.folder / "segments", catalog.folder / "cache"]  # All that tables use.
-        self._tables = Definitions(self.connection, catalog, prices, accounts, reveal)
+        self._tables = Definitions(self.connection, catalog, prices, accounts, reveal, shows_text)
         self._attachments, self._stored = attachments, stored
         self._is_frozen = False
         self._attached: set[str] = set()  # From stores, since the last refresh.
@@ -69,6 +71,8 @@ class Database:
         """Define the tables that a query may read, over the segments and stores as they are now."""
         self._refresh()
         names = self._tables_in(query)
+        for name in () if self._tables.shows_text else sorted(names.intersection(PUBLIC_TABLES) - {*WITHOUT_TEXT}):
+            raise RefusedError(f'The table "{name}" holds text, which this link does not show.')
         self._attach(names - self._attached)
         self._tables.define(table for table in (*PUBLIC_TABLES, *_ARCHIVED) if table in names)
 
@@ -86,6 +90,11 @@ class Database:
         self._refresh()
         self._tables.hold(sessions)
         self._is_frozen = True
+
+    def has_signals(self) -> bool:
+        """Whether those of all sessions are in the cache, as of now."""
+        self._refresh()
+        return bool(current_queries(self._tables, SIGNALS))
 
     @property
     def segments(self) -> list[Segment]:

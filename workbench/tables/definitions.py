@@ -16,6 +16,7 @@ from workbench.readers.records import TABLES
 from workbench.sqltext import columns_of_struct, filled, literal, query_file, query_rules, read_parquet, rows_as_sql
 from workbench.tables import by_session, unlogged
 from workbench.tables.engine import connect, duckdb
+from workbench.tables.schema import without_text
 from workbench.tables.spend_updates import SPEND, update_spend, with_billing_links
 
 # Small, dear to compute and read by every report or page: these stay on disk until their segments change.
@@ -26,7 +27,9 @@ _CACHED = {
     "staging.session_ends": ("parts", "own_totals"),
 }
 # These are mostly empty, and as tables they let the planner skip the search for forks, second-hand rows and prices.
-_MATERIALIZED = ("staging.families", "staging.outranked_text", "message_tokens")
+_MATERIALIZED: tuple[str, ...] = ("staging.families", "staging.outranked_text", "message_tokens")
+# A server reads this again and again, and it has only a row for each session.
+_MATERIALIZED += ("session_health",)
 # Where only some sessions or the tables of `by_session` are worked out, these are read many times.
 _STEPS = (
     "staging.unique_parts",
@@ -68,6 +71,7 @@ class Definitions:
         prices: PriceBook,
         accounts: list[Root],
         reveal: bool,
+        shows_text: bool = True,
     ) -> None:
         self.connection, self.catalog = connection, catalog
         self.forgotten: list[str] = []
@@ -76,7 +80,7 @@ class Definitions:
         self.segments: list[Segment] = []
         self.prices_key = ""
         self.defined: set[str] = set()
-        self._prices, self._accounts, self._reveal = prices, accounts, reveal
+        self._prices, self._accounts, self._reveal, self.shows_text = prices, accounts, reveal, shows_text
 
     def refresh(self) -> None:
         """Forget whatever the segments and prices of now outdate."""
@@ -173,7 +177,7 @@ class Definitions:
             else query_file(name.replace(".", "/"))
         )
         self.define(references_in(query))
-        return query
+        return query if self.shows_text or "." in name else without_text(name, query)
 
     def rows_of(self, table: str, segments: Iterable[Segment]) -> str:
         paths = [self.catalog.path_of(segment.name) for segment in segments if segment.table == table]

@@ -1,5 +1,6 @@
 """DuckDB's compiled module. Its `duckdb` package only re-exports that, and takes 60 ms more to import."""
 
+import os
 from pathlib import Path
 
 import _duckdb as duckdb
@@ -18,7 +19,7 @@ def connect(archive: Path) -> duckdb.DuckDBPyConnection:
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
-            "temp_directory": str(archive / f"spill-{unique_name()}"),
+            "temp_directory": str(archive / f"spill-{os.getpid()}-{unique_name()}"),
         }
     )
     connection.execute("set parquet_metadata_cache = true; set enable_progress_bar = false")

@@ -1,10 +1,12 @@
 """The one way in for SQL that comes from a page, and not from the user's own process."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from threading import Timer
+from typing import TYPE_CHECKING
 
-import polars as pl
 import pyarrow as pa
 
 from workbench.errors import UsageError, WorkbenchError
@@ -15,6 +17,9 @@ from workbench.tables.frames import for_polars
 from workbench.tables.mistakes import explained, no_such_table
 from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MAX_QUERY_CHARACTERS = 100_000
 
@@ -33,11 +38,24 @@ class Limits:
     rows: int = 10_000
     result_mb: int = 64
 
+    def too_slow(self) -> WorkbenchError:
+        return WorkbenchError(f"The query was stopped after {self.seconds:g} s. Narrow it.")
+
+    def too_large(self) -> WorkbenchError:
+        return WorkbenchError(f"The query needs over {self.memory_mb} MB. Narrow it.")
+
 
 @dataclass(frozen=True)
 class GuardedResult:
-    frame: pl.DataFrame
+    table: pa.Table
     is_truncated: bool
+    types: dict[str, str]  # Each column's, as DuckDB names it.
+
+    @cached_property
+    def frame(self) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.DataFrame(self.table)
 
 
 class Guard:
@@ -55,26 +73,27 @@ class Guard:
         built_in = database.connection.execute("select lower(view_name) from duckdb_views() where internal").fetchall()
         self._built_in_views = {name for (name,) in built_in}
 
-    def select(self, query: str) -> GuardedResult:
+    def select(self, query: str, on_start: Callable[[], None] = lambda: None) -> GuardedResult:
         """Run exactly one SELECT over the public tables, within the limits."""
         with explained(query):
             self._check(query)
             self._database.prepare(query)
+            on_start()
             timer = Timer(self.limits.seconds, self._database.connection.interrupt)
             timer.start()
             try:
-                frame = self._fetch(query)
+                table, types = self._fetch(query)
             except (duckdb.Error, OSError) as error:  # An error that comes mid-result arrives as Arrow's OSError.
                 if timer.finished.is_set() or "INTERRUPT" in str(error)[:20]:
-                    raise WorkbenchError(f"The query was stopped after {self.limits.seconds:g} s. Narrow it.") from None
+                    raise self.limits.too_slow() from None
                 if str(error).startswith("Out of Memory"):
-                    raise WorkbenchError(f"The query needs over {self.limits.memory_mb} MB. Narrow it.") from None
+                    raise self.limits.too_large() from None
                 raise (duckdb.Error(str(error)) if isinstance(error, OSError) else error) from None
             finally:
                 timer.cancel()
-        return GuardedResult(frame.head(self.limits.rows), frame.height > self.limits.rows)
+        return GuardedResult(table.slice(0, self.limits.rows), table.num_rows > self.limits.rows, types)
 
-    def _fetch(self, query: str) -> pl.DataFrame:
+    def _fetch(self, query: str) -> tuple[pa.Table, dict[str, str]]:
         relation = for_polars(self._database.connection.sql(query)).limit(self.limits.rows + 1)
         reader = relation.to_arrow_reader(512)
         batches, size = [], 0
@@ -88,7 +107,7 @@ class Guard:
             table.select([field.name for field in table.schema if re.search("date|time", str(field.type))]).to_pylist()
         except (OverflowError, ValueError):  # Polars would panic on it later.
             raise UsageError("The result has a date outside the years 1 to 9999. Cast it with ::text.") from None
-        return pl.DataFrame(table)
+        return table, dict(zip(relation.columns, map(str, relation.types), strict=True))
 
     def _check(self, query: str) -> None:
         if len(query) > MAX_QUERY_CHARACTERS or "\0" in query:

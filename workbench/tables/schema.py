@@ -14,6 +14,18 @@ PUBLIC_TABLES = (
     "facts", "entities", "memory_banks", "memory_log", "symbols", "symbol_edges", "events", "checkpoints", "incidents",
     "prices", "sources", "stores",
 )  # fmt: skip
+_WITHHELD = "'[withheld]'"
+# The tables that may be shown without text, each with what stands in for the columns that quote a transcript.
+WITHOUT_TEXT = dict.fromkeys((
+    "requests", "spend", "context_steps", "cost_attribution", "cache_misses", "rate_limits", "message_tokens",
+    "timeline", "health_penalties", "compactions", "savings", "savings_counters", "prices",
+), "") | {
+    "sessions": "session_id as title",
+    "session_health": "session_id as title",
+    "context_items": f"if(target is null, null, {_WITHHELD}) as target",
+    "call_signals": f"list_transform(paths, lambda path: {_WITHHELD}) as paths",
+    "pull_requests": f"{_WITHHELD} as url",
+}  # fmt: skip
 
 
 class Table(NamedTuple):
@@ -22,11 +34,17 @@ class Table(NamedTuple):
     columns: dict[str, str]
 
 
-def describe(name: str) -> Table:
-    text = query_file(name)
+def describe(name: str, query: str | None = None) -> Table:
+    text = query or query_file(name)
     return Table(
         name, text.partition("\n")[0].removeprefix("-- "), dict(re.findall(r"(?m)^-- ([a-z0-9_]+): (.+)$", text))
     )
+
+
+def without_text(name: str, query: str) -> str:
+    if name not in WITHOUT_TEXT:
+        return f"from ({query}\n) limit 0"
+    return f"select * replace ({WITHOUT_TEXT[name]}) from ({query}\n)" if WITHOUT_TEXT[name] else query
 
 
 def reference() -> str:

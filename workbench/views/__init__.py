@@ -12,6 +12,7 @@ from workbench.views.instructions_page import InstructionsPage
 from workbench.views.ledger_page import LedgerPage
 from workbench.views.ledger_reviews import LedgerReviews
 from workbench.views.memory_page import MemoryPage
+from workbench.views.operations import Automation, OperationsPage, Sharing
 from workbench.views.reader import Reader
 from workbench.views.savings_page import SavingsPage
 from workbench.views.sessions_page import SessionsPage
@@ -19,6 +20,7 @@ from workbench.views.why_page import WhyPage
 
 __all__ = [
     "ActivityPage",
+    "Automation",
     "CodeGraphPage",
     "ContextPage",
     "Curation",
@@ -29,9 +31,11 @@ __all__ = [
     "LedgerPage",
     "LedgerReviews",
     "MemoryPage",
+    "OperationsPage",
     "Reader",
     "SavingsPage",
     "SessionsPage",
+    "Sharing",
     "WhyPage",
     "chain_chart",
     "charts",

@@ -9,7 +9,6 @@ from workbench.errors import UsageError, WorkbenchError
 from workbench.formatting import counted
 from workbench.history import History
 from workbench.tables.guard import GuardedResult
-from workbench.tables.schema import PUBLIC_TABLES, describe
 from workbench.views import charts, tables
 from workbench.views.page import Page
 from workbench.views.panel import Content, Panel, in_dashboard, message
@@ -49,7 +48,7 @@ class Explorer(Page):
         return self._add("box", "Query", build, "wide")
 
     def schema(self) -> Panel:
-        described = [describe(name) for name in PUBLIC_TABLES]
+        described = self.history.tables()
         markdown = markdown_table(["Table", "One row is"], [table[:2] for table in described], [False, False])
         content = Content(lambda is_live: render("schema", tables=described, is_live=is_live), markdown)
         return self._add("schema", "Tables", lambda: content, "narrow")

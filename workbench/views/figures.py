@@ -40,8 +40,9 @@ def headlines(
         compared,
     ]
     remark = " · ".join(filter(None, remarks))
+    summary = "\n".join([*(f"{label}: {value}  {change.strip()}".strip() for label, value, change in rows), remark])
     markdown = markdown_table(["Figure", "Value", "Change"], rows, [False, True, False])
-    return Content(lambda _: render("figures", cards=cards, remark=remark), f"{markdown}\n\n{remark}")
+    return Content(lambda _: render("figures", cards=cards, remark=remark), f"{markdown}\n\n{remark}", summary=summary)
 
 
 def _card(figure: Figure, frame: pl.DataFrame, before: pl.DataFrame | None, look: Look) -> _Card:

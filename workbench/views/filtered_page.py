@@ -131,4 +131,8 @@ class FilteredPage(QueryPage):
             "is_empty": not self._whole["has_rows"],
         }
         markdown = self._heading(summary_text, chosen)
-        return Content(lambda is_live: render("filter_bar", is_live=is_live, **values), markdown)
+        return Content(
+            lambda is_live: render("filter_bar", is_live=is_live, **values),
+            markdown,
+            summary=" · ".join([*filter(None, summary[:2]), *chosen.values()]),
+        )

@@ -2,6 +2,7 @@
 
 import os
 from base64 import b64encode
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,17 +15,18 @@ from IPython.core.getipython import get_ipython
 from markupsafe import Markup
 
 from workbench.assets import STATIC, style_sheet, vega_bundle
-from workbench.errors import WorkbenchError
+from workbench.errors import RefusedError, WorkbenchError
 from workbench.files import unique_name
 from workbench.formatting import csv_text
-from workbench.scope import DASHBOARD_VARIABLE, READ_ONLY
+from workbench.notebook_files import SUMMARY_TYPE
+from workbench.scope import DASHBOARD_VARIABLE, VIEWING, WRITABLE
 from workbench.views.rendering import markdown_text, render
 
 if TYPE_CHECKING:
     from workbench.views.scenes import Scene
 
 Width = Literal["full", "half", "wide", "narrow"]
-Act = Callable[[], str]  # Does something, and says what came of it.
+Act = Callable[[], "str | Content"]  # Does something, and says what came of it.
 
 _STATIC_CHART_WIDTHS: dict[Width, int] = {"full": 1100, "wide": 780, "half": 520, "narrow": 300}
 
@@ -48,6 +50,8 @@ class Content:
     acts: Mapping[str, Act] = field(default_factory=dict)  # All that its buttons can do, by their keys.
     entries: Mapping[str, Callable[[str], None]] = field(default_factory=dict)  # What takes the text typed into a box.
     files: Mapping[str, tuple[str, Callable[[], str]]] = field(default_factory=dict)  # Downloads, each with its name.
+    forms: Mapping[str, Callable[[dict[str, str]], "str | Content"]] = field(default_factory=dict)
+    summary: str = ""  # A few lines of plain text, for a message that brings the report.
     is_hidden: bool = False
 
 
@@ -101,9 +105,18 @@ class Panel:
         """Do what one of the buttons on show does."""
         self._perform(self.content.acts.get(key, _refuse))
 
+    def submit(self, key: str, values: Mapping[str, object]) -> None:
+        """Send one of the forms on show."""
+        take, texts = self.content.forms.get(key), defaultdict[str, str](str)
+        texts |= {name: str(value).encode(errors="replace").decode() for name, value in values.items()}
+        self._perform(lambda: take(texts) if take else _refuse())
+
     def _perform(self, act: Act) -> None:
         try:
-            self.notice = message(said, is_notice=True) if (said := act()) else None
+            if is_viewing():
+                raise RefusedError("A viewer can only look.")
+            said = act()
+            self.notice = said if isinstance(said, Content) else message(said, is_notice=True) if said else None
         except (WorkbenchError, OSError) as error:
             self.notice = message(str(error), is_error=True)
         self._on_change({})
@@ -142,6 +155,8 @@ class Panel:
                 self._on_change(scene.choose(index, is_double))
             case {"act": str(key)}:
                 self.act(key)
+            case {"form": str(key), "values": dict(values)}:
+                self.submit(key, values)
             case {"entry": str(name), "text": str(text)} if name in self.content.entries:
                 self._perform(lambda: self.content.entries[name](text) or "")
             case {"file": str(name)} if name in self.content.files:
@@ -179,6 +194,7 @@ class Panel:
         return {
             "text/html": style + str(self.html(is_live=False, svg=svg)),
             "text/markdown": "\n\n".join(filter(None, markdown)),
+            SUMMARY_TYPE: self.content.summary,
         }
 
 
@@ -192,7 +208,11 @@ def in_dashboard() -> bool:
 
 def may_write() -> bool:
     """Whether buttons may change other tools' stores. In a notebook, its user could do so anyway."""
-    return os.environ.get(DASHBOARD_VARIABLE) != READ_ONLY
+    return os.environ.get(DASHBOARD_VARIABLE, WRITABLE) == WRITABLE
+
+
+def is_viewing() -> bool:
+    return os.environ.get(DASHBOARD_VARIABLE) == VIEWING
 
 
 def _has_front_end() -> bool:

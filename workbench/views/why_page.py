@@ -58,7 +58,8 @@ class WhyPage(FilteredPage):
             said = wording.summary(
                 self.why.total(), self.change(), self._kept("kinds", self.why.attribution), findings, currency
             )
-            return Content(lambda _: render("sentences", lead=said, lines=[]), "\n\n".join(map(markdown_text, said)))
+            markdown = "\n\n".join(map(markdown_text, said))
+            return Content(lambda _: render("sentences", lead=said, lines=[]), markdown, summary=" ".join(said))
 
         return self._add("summary", None, lambda: HIDDEN if self._is_blank() else build())
 

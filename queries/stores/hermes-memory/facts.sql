@@ -15,6 +15,8 @@ select
     updated_at,
     null as scope,
     null as line,
-    null as heading
+    null as heading,
+    null as recalls,
+    null as recalled_at
 from facts as f
 order by f.fact_id

@@ -20,6 +20,8 @@ select
     null as scope,
     null as line,
     null as heading,
+    f.access_count as recalls,
+    f.last_recalled_at as recalled_at,
     nullif(f.metadata, '{}') as metadata,
     iif(json_valid(tags), tags, null) as tags_json,
     f.fact_id in (

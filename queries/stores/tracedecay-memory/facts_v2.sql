@@ -4,7 +4,7 @@ with
 shown as (
     select fact_id, content, iif(json_valid(payload_json), payload_json, '{}') as payload, trust_score, created_at, updated_at,
         owner_kind || ':' || project_id as scope, c.retrieval_count + c.access_count as uses, c.helpful_count as helpful,
-        c.unhelpful_count as unhelpful
+        c.unhelpful_count as unhelpful, c.access_count as recalls, c.last_recalled_at as recalled_at
     from memory_v2_current_facts as c
     join memory_v2_facts using (fact_id, owner_kind, project_id)
     join memory_v2_assertion_payloads using (fact_id, owner_kind, project_id)
@@ -26,5 +26,7 @@ select
     updated_at,
     scope,
     null as line,
-    null as heading
+    null as heading,
+    recalls,
+    recalled_at
 from shown

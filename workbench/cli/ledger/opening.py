@@ -4,7 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from workbench.cli.output import Table, print_aligned, print_csv, print_json, say, warn
+from workbench.api.rows import Table
+from workbench.cli.output import print_aligned, print_csv, print_json, say, warn
 from workbench.errors import UsageError
 from workbench.formatting import plain
 from workbench.ledger import Ledger

@@ -55,7 +55,15 @@ function replaceHtml(el, html) {
   const folds = new Map([...el.querySelectorAll("[data-fold]")].map((fold) => [fold.dataset.fold, fold.open]));
   const [wasAt, wasAtEnd] = [placeIn(el), el.getBoundingClientRect().bottom < innerHeight + 120];
   const entered = el.querySelector("[data-entry]:focus")?.value;
+  const filled = [...el.querySelectorAll("form :is(input, select)")];
+  const wasSent = el.querySelector("form[data-sent]");
   el.innerHTML = html;
+  // What was typed into a form stays until the form has been taken.
+  if (!wasSent || el.querySelector(".wb-notice [role=alert]"))
+    for (const { form, name, value, checked, type } of filled) {
+      const field = el.querySelector(`[data-form="${form.dataset.form}"]`)?.elements[name];
+      if (field && !(wasSent && type === "password")) Object.assign(field, { value, checked });
+    }
   const isElsewhere = placeIn(el) !== wasAt;
   for (const fold of el.querySelectorAll("[data-fold]"))
     fold.open = isElsewhere ? fold.open || folds.get(fold.dataset.fold) : (folds.get(fold.dataset.fold) ?? fold.open);
@@ -152,6 +160,15 @@ export function mount(el, view) {
     }
   });
 
+  el.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const form = event.target;
+    if (form.dataset.question && !confirm(form.dataset.question)) return;
+    form.dataset.sent = "true";
+    el.closest("main")?.classList.add("wb-waiting");
+    send({ form: form.dataset.form, values: Object.fromEntries(new FormData(form)) });
+  });
+
   // A date that is being typed changes with every key, so it waits for Enter or for the focus to leave both.
   let isTyping = false;
   let hasTypedDate = false;
@@ -162,6 +179,7 @@ export function mount(el, view) {
   el.addEventListener("pointerdown", () => (isTyping = false));
   el.addEventListener("focusout", ({ relatedTarget }) => relatedTarget?.type === "date" || finishTyping());
   el.addEventListener("change", ({ target }) => {
+    if (target.form) return;
     if (target.matches("select, [type=range], [type=search]")) set({ [target.name]: (target.dataset.sent = stepOf(target) ?? target.value) });
     else if (target.type === "date" && isTyping) hasTypedDate = true;
     else if (target.type === "date") setDates();

@@ -1,0 +1,1 @@
+"""Schedules, deliveries, hooks, the login and viewers' links."""

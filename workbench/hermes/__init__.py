@@ -1,0 +1,1 @@
+"""Workbench in Hermes's dashboard. `plugin/` is copied there, and runs in Hermes's own Python."""

@@ -1,0 +1,64 @@
+"""SQLite files of our own, and locks. No connection outlives a call, so threads and processes can share them."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from workbench.errors import WorkbenchError
+from workbench.files import private_file
+
+Row = dict[str, Any]
+
+
+class StateFile:
+    def __init__(self, path: Path, schema: str, version: int = 1) -> None:
+        self.path = private_file(path)
+        with self.transaction() as database:
+            (found,) = database.execute("pragma user_version").fetchone()
+            if found == 0:
+                database.executescript(f"begin immediate; {schema}; pragma user_version = {version}; commit")
+        if found > version:
+            raise WorkbenchError(
+                f"{path} has format {found}, and this Workbench reads up to {version}. Upgrade Workbench."
+            )
+
+    def rows(self, query: str, *parameters: object) -> list[Row]:
+        """Of any one statement."""
+        with self.transaction() as database:
+            database.row_factory = sqlite3.Row
+            return list(map(dict, database.execute(query, parameters)))
+
+    @contextmanager
+    def changing(self) -> Iterator[sqlite3.Connection]:
+        """No other process writes between this one's reads and writes. What it deletes is overwritten."""
+        with self.transaction() as database:
+            database.row_factory = sqlite3.Row
+            database.execute("pragma secure_delete = on")
+            database.execute("begin immediate")
+            yield database
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
+                yield database
+        except sqlite3.Error as error:
+            raise WorkbenchError(f"Cannot use {self.path}: {error}.") from error
+
+
+@contextmanager
+def exclusively(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Be the only holder of a lock. The system releases it if this process dies."""
+    with closing(sqlite3.connect(private_file(path), timeout=0.5)) as lock:
+        while True:
+            try:
+                lock.execute("pragma journal_mode = off")
+                lock.execute("begin exclusive")
+                break
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise WorkbenchError(f"Cannot lock {path}: {error}.") from error
+                on_wait()
+        yield
