@@ -13,7 +13,7 @@ from playwright.sync_api import Browser, sync_playwright
 _PAUSE_SECONDS = 8  # Lets the server start its spare kernels, as it would between a person's visits.
 
 # Both return the page's own clock, which starts at the request.
-UNTIL = """async (unfinished) => {
+_UNTIL = """async (unfinished) => {
     const has = (selector) => document.querySelector(selector);
     while (document.readyState == "loading" || !has(".wb-live") || has(unfinished))
         await new Promise(requestAnimationFrame);
@@ -75,8 +75,8 @@ def time_cost_page(dashboard: Command, visits: int) -> tuple[float, float, float
             page = browser.new_page()  # Each has an empty cache.
             time.sleep(_PAUSE_SECONDS)
             page.goto(f"{link}&period=all", wait_until="commit")
-            drawn.append(page.evaluate(UNTIL, ".wb-live:not([data-revision])"))
-            connected.append(page.evaluate(UNTIL, ".wb-live:not([data-connected])"))
+            drawn.append(page.evaluate(_UNTIL, ".wb-live:not([data-revision])"))
+            connected.append(page.evaluate(_UNTIL, ".wb-live:not([data-connected])"))
             for revision, label in enumerate(["Project", "billing", "Model", "Clear"], 1):
                 time.sleep(1)
                 changes.append(page.evaluate(_CLICK, [label, revision]))
@@ -90,7 +90,7 @@ def time_map(dashboard: Command) -> tuple[float, float]:
         page = browser.new_page(viewport={"width": 1360, "height": 1100})
         time.sleep(_PAUSE_SECONDS)
         page.goto(link.replace("/?", "/memory?tab=map&"), wait_until="commit")
-        drawn = page.evaluate(UNTIL, ".wb-live:not([data-revision])")
+        drawn = page.evaluate(_UNTIL, ".wb-live:not([data-revision])")
         time.sleep(_PAUSE_SECONDS)
         return drawn, quantiles(page.evaluate(_ZOOM_AND_HOVER), n=20)[-1]
 
@@ -105,11 +105,11 @@ def time_reader(
             page = browser.new_page()
             time.sleep(_PAUSE_SECONDS)
             page.goto(link.replace("/?", "/sessions?sort=messages&"), wait_until="commit")
-            page.evaluate(UNTIL, ".wb-live:not([data-connected])")
+            page.evaluate(_UNTIL, ".wb-live:not([data-connected])")
             time.sleep(_PAUSE_SECONDS)
             clicks.append(page.evaluate(_OPEN_FIRST))
             page.goto(link.replace("/?", f"/sessions?read={session_id}&page=end&"), wait_until="commit")
-            links.append(page.evaluate(UNTIL, ".wb-live:not([data-revision])"))
+            links.append(page.evaluate(_UNTIL, ".wb-live:not([data-revision])"))
             for _ in range(3):
                 time.sleep(_PAUSE_SECONDS / 2)
                 started = time.perf_counter()

@@ -19,7 +19,7 @@ import httpx2
 import psutil
 from corpus import Corpus, parse_options
 from measuring import WORKBENCH, Command, verdict
-from page import UNTIL, serving
+from page import serving
 from playwright.sync_api import Browser
 
 # The most that each figure may be.
@@ -54,9 +54,7 @@ def reads(client: httpx2.Client, rounds: int) -> float:
     for name, path in [*paths.items()] * (rounds + 4):
         times[name].append(client.get(path()).raise_for_status().elapsed.total_seconds())
     for name, seconds in times.items():
-        print(
-            f"{name}: first {seconds[0]:.2f} s, then a median of {median(seconds[4:]):.3f} s and at most {max(seconds[4:]):.3f} s"
-        )
+        print(f"{name}: first {seconds[0]:.2f} s, then median {median(seconds[4:]):.3f}, most {max(seconds[4:]):.3f}")
     return quantiles([one for seconds in times.values() for one in seconds[4:]], n=20)[-1]
 
 
@@ -79,14 +77,15 @@ def growing(corpus: Corpus) -> Iterator[None]:
 def visit(browser: Browser, url: str, link: str, client: httpx2.Client, measure: Callable[[], float]) -> int:
     """Returns how many errors the viewers met."""
     errors: list[object] = []
-    pages = [browser.new_page() for _ in range(_VIEWERS)]
+    pages, started = [browser.new_page() for _ in range(_VIEWERS)], time.monotonic()
     for number, page in enumerate(pages):
         page.on("pageerror", lambda error: errors.append(error))
         page.on("response", lambda response: errors.extend([response.url] * (response.status >= 400)))
         page.request.get(url + link, max_redirects=0)
         page.goto(url + _PAGES[number % len(_PAGES)], wait_until="commit", timeout=120_000)
     for page in pages:
-        page.evaluate(UNTIL, ".wb-live:not([data-connected])")
+        page.wait_for_selector("main:has(.wb-live):not(:has(.wb-live:not([data-connected])))", timeout=180_000)
+    print(f"All their pages answer after {time.monotonic() - started:.0f} s", flush=True)
     for page in (page for page in pages if page.get_by_role("button", name="90 days").count()):
         page.get_by_role("button", name="90 days").click(timeout=120_000)
         page.wait_for_url("**period=90d**", timeout=120_000)

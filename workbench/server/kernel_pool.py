@@ -20,7 +20,7 @@ from workbench.server.identity import Visitor
 _SPARE_KERNELS = 2
 _REFILL_AFTER_SECONDS = 2.5  # By then the page that took a kernel has been drawn.
 _WARM_UP = "import workbench.views.warm_up"
-_CONNECT_SECONDS, _RECONNECT_SECONDS = 60, 15
+_CONNECT_SECONDS, _RECONNECT_SECONDS = 180, 15
 _OWNERS_SHARE = 1 / 6  # Viewers cannot take these places.
 
 
@@ -61,8 +61,8 @@ class KernelPool(AsyncMappingKernelManager):
         return kernel_id
 
     @contextmanager
-    def seating(self, visitor: Visitor, most: int) -> Iterator[None]:
-        """Hold a place while a page is drawn."""
+    def seating(self, visitor: Visitor, most: int, has_left: Callable[[], bool]) -> Iterator[None]:
+        """Hold a place while a page is drawn, and then until its scripts have connected."""
         viewers = sum(seat.visitor.level < Level.OWNER for seat in self._seats)
         if len(self._seats) >= most or (visitor.level < Level.OWNER and viewers >= int(most * (1 - _OWNERS_SHARE))):
             raise Refusal(
@@ -75,7 +75,7 @@ class KernelPool(AsyncMappingKernelManager):
         try:
             yield
         finally:
-            seat.until = time.monotonic() + _CONNECT_SECONDS
+            seat.until = time.monotonic() + _CONNECT_SECONDS * (not has_left())
 
     def belongs_to(self, kernel_id: str, visitor: Visitor | None) -> bool:
         return any(seat.kernel_id == kernel_id and seat.visitor == visitor for seat in self._seats)

@@ -28,6 +28,11 @@ _WIDGET_EXTENSIONS = ["@jupyter-widgets/jupyterlab-manager", "@voila-dashboards/
 
 
 class PageHandler(Handler, TornadoVoilaHandler):  # type: ignore[misc]
+    _has_left = False
+
+    def on_connection_close(self) -> None:
+        self._has_left = True
+
     @web.authenticated
     async def get(self, name: str) -> None:
         name, pages = name or next(iter(PAGES)), all_pages()
@@ -54,7 +59,7 @@ class PageHandler(Handler, TornadoVoilaHandler):  # type: ignore[misc]
             "fullMathjaxUrl": "/assets/no_mathjax.js",  # Voila always loads MathJax, by default from a CDN.
         }
         self.notebook, self.page_config_hook = notebook, lambda config, **_: config | own
-        with cast(KernelPool, self.kernel_manager).seating(visitor, config.dashboard.max_pages):
+        with cast(KernelPool, self.kernel_manager).seating(visitor, config.dashboard.max_pages, lambda: self._has_left):
             await TornadoVoilaHandler.get(
                 self, f"{next(iter(PAGES))}.ipynb"
             )  # Voila wants a file, which the hook then replaces.
