@@ -1,5 +1,6 @@
 """A page whose panels are queries over the rows that its filter bar selects."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,11 +12,17 @@ from workbench.history import History
 from workbench.views import charts, figures, tables
 from workbench.views.figures import Figure
 from workbench.views.page import Page
-from workbench.views.panel import HIDDEN, Content, Panel, Width, in_dashboard, message
+from workbench.views.panel import HIDDEN, Content, Panel, Width, in_dashboard, is_viewing, message
 from workbench.views.rendering import markdown_text, render
 from workbench.views.theme import Look
 
 Tabs = str | Sequence[str] | None
+
+_QUICK_SECONDS, _VIEWERS_REST_SECONDS = 0.3, 60
+
+
+def _rest_after(seconds: float) -> float:
+    return 10 * (seconds - _QUICK_SECONDS) + _VIEWERS_REST_SECONDS * is_viewing()
 
 
 class QueryPage(Page):
@@ -30,7 +37,7 @@ class QueryPage(Page):
     look: Look
 
     def __init__(self, history: History, title: str, **settings: object) -> None:
-        self._rows_key = ""
+        self._rows_key, self._rests_until = "", time.monotonic() + _rest_after(0)
         self._tabs: dict[str, str] = {}
         try:
             super().__init__(history, title, settings)
@@ -163,8 +170,10 @@ class QueryPage(Page):
         return self.settings["tab"] if self.settings["tab"] in self._tabs else next(iter(self._tabs), None)
 
     def _follow_archive(self) -> None:
-        if self._key_of_rows() != self._rows_key:
+        """A redraw earns a rest, so that many open pages cannot take the whole machine."""
+        if (started := time.monotonic()) >= self._rests_until and self._key_of_rows() != self._rows_key:
             self.set()
+            self._rests_until = time.monotonic() + _rest_after(time.monotonic() - started)
 
     def _heading(self, summary: str, chosen: Mapping[str, str]) -> str:
         """The filter bar as Markdown."""
