@@ -231,7 +231,7 @@ export function mount(el, view) {
 export default {
   initialize: ({ model }) => void model.on("msg:custom", (message) => "file" in message && download(message)),
   async render({ model, el }) {
-    // The dashboard has drawn its panels already, a second before its widgets arrive.
+    // The dashboard has drawn its panels already, before their widgets arrive.
     const view = model.get("view");
     const connect = (await globalThis.workbenchPanels?.[view.key]) ?? mount(el, view);
     return connect(model);
