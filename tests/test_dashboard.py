@@ -192,7 +192,8 @@ def test_nothing_is_served_without_the_token_or_to_another_host(server):
     ],
 )
 def test_even_the_owner_has_no_route_to_code_or_files(method, path, server):
-    assert fetch(server, path, method, **AUTHORIZED)[0] in (403, 404)
+    # Our own /api/sessions only lists the agents' sessions.
+    assert fetch(server, path, method, **AUTHORIZED)[0] in ((405,) if path == "/api/sessions" else (403, 404))
 
 
 def test_the_websocket_refuses_code_and_strangers(server, folder):

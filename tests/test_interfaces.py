@@ -100,7 +100,7 @@ def test_every_interface_gives_the_same_total(week, run):
         (["report", "cots", "--out", "a.html"], 'Did you mean "cost"?'),
         (["report", "cost", "--out", "a.docx"], ".html, .md, .pdf, .ipynb"),
         (["report", "cost", "--out", "a.md", "-p", "sinse=1"], 'Did you mean "since"?'),
-        (["dashboard", "--host", "example.com"], "loopback"),
+        (["dashboard", "--host", "example.com"], "needs a password"),
         (["dashboard", "--port", "99999"], "not a port"),
     ],
 )

@@ -33,8 +33,9 @@ def spent(home):
 def test_every_notebook_runs(history, home):
     if history == "demo":
         subprocess.run([sys.executable, PROJECT / "data-fixtures/demo_history.py", home], check=True)
-    command = [sys.executable, "-m", "pytest", "--nbmake", "-p", "no:cacheprovider", *NOTEBOOKS]
-    assert f"{len(NOTEBOOKS)} passed" in subprocess.check_output(command, text=True)
+    command = [sys.executable, "-m", "pytest", "--nbmake", "-p", "no:cacheprovider", "-p", "socket_kernels"]
+    ran = subprocess.run([*command, *NOTEBOOKS], capture_output=True, text=True, cwd=PROJECT / "tests")
+    assert f"{len(NOTEBOOKS)} passed" in ran.stdout, ran.stdout + ran.stderr
 
 
 def test_notebooks_are_pages_that_open_with_parameters_and_hold_no_outputs():
