@@ -2,7 +2,10 @@
 
 import hmac
 import json
+import shlex
+import signal
 import socket
+import subprocess
 import threading
 import time
 from base64 import b64decode, b64encode
@@ -16,13 +19,14 @@ import nbformat
 import psutil
 import pytest
 from aiosmtpd.controller import Controller
-from browsing import fetch, serving, until
+from browsing import WORKBENCH, fetch, serving, until
 from hypothesis import given
 from hypothesis import strategies as st
 from test_forget import holders, private
 from transcripts import Claude
 
 import workbench
+from workbench.automation.deliveries import outcome_of
 from workbench.automation.jobs import Schedule
 from workbench.automation.operations import Operations
 from workbench.automation.senders import destination_at
@@ -91,6 +95,21 @@ def mailbox():
     controller.stop()
 
 
+@pytest.fixture
+def out(operations, tmp_path):
+    """The folder of the destination `out`."""
+    (folder := tmp_path / "out").mkdir()
+    operations.deliveries.add_destination("out", destination_at(str(folder)))
+    return folder
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def notebook(path, code):
     nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)]), path)
     return str(path)
@@ -108,6 +127,11 @@ def signature(secret, name, seconds, body):
         ("daily 09:00", "0 9 * * *"), ("Weekdays at 8.30", "30 8 * * 1-5"), ("every Monday 9am", "0 9 * * 1"),
         ("thu, mon 5:15 PM", "15 17 * * 1,4"), ("weekly on sundays 12am", "0 0 * * 0"), ("0730", "30 7 * * *"),
         ("monthly 6:00", "0 6 1 * *"), ("*/5  * * * *", "*/5 * * * *"), ("manual", None),
+        ("mon-fri 9:00", "0 9 * * 1,2,3,4,5"), ("fri to mon 9", "0 9 * * 0,1,5,6"), ("9am monday", "0 9 * * 1"),
+        ("weekends 10:00", "0 10 * * 0,6"), ("every hour", "0 * * * *"), ("daily noon", "0 12 * * *"),
+        ("@daily", "0 0 * * *"), ("monthly 15 9:00", "0 9 15 * *"), ("9am on the 15th of each month", "0 9 15 * *"),
+        ("monthly at 15", "0 15 1 * *"), ("monthly last 6pm", "0 18 L * *"), ("every 15 minutes", "*/15 * * * *"),
+        ("every 6h", "0 */6 * * *"), ("9am mon tue wed thu", "0 9 * * 1,2,3,4"), ("9 thu", "0 9 * * 4"),
     ],
 )  # fmt: skip
 def test_a_time_is_read_as_people_type_it(when, cron):
@@ -117,15 +141,22 @@ def test_a_time_is_read_as_people_type_it(when, cron):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("a cost --when daily", "does not say when"), ("a cost --when 25:00", "no time of day"),
+        ("a cost --when daily", "Add a time"), ("a cost --when 25:00", "no time of day"),
         ("a cost --when mnday9:00", "no day"), ("a cots --when 9:00", 'Did you mean "cost"'),
         ("a cost --when 9:00 -p periode=7d", 'Did you mean "period"'),
         ("a cost --when 9:00 -p period=7", "not a range"),
         ("a sync --when 9:00 --to nobody", "no destination"), ("../a sync --when 9:00", "cannot be a name"),
+        ("a cost --when 'monthly 15'", "Add a time"), ("a cost --when 'every 15'", "time or an interval"),
+        ("a cost --when 'every 7 minutes'", "uneven"), ("a cost --when 'monthly 31 9:00'", "no day of every month"),
+        ("a budget-check --when 9:00", "-p limit=USD"), ("a budget-check --when 9:00 -p limit=abc", "not a number"),
+        ("a budget-check --when 9:00 -p limit=5 -p period=fortnight", "day, week, month"),
+        ("a learning-review --when 9:00 -p limit=abc", "whole number"),
+        ("a learning-review --when 9:00 -p since=soon", "soon"), ("a ledger-check --when 9:00 -p store=x", "no ledger"),
+        ("a sessions --when 9:00 --to out", "--with-text"), ("a learning-review --when 9:00 --to out", "--with-text"),
     ],
 )  # fmt: skip
 def test_a_schedule_that_could_not_run_is_refused(arguments, cause, run):
-    ran = run("schedule", "add", *arguments.split())
+    ran = run("schedule", "add", *shlex.split(arguments))
     assert (ran.status, cause in ran.err, run("schedule", "list", "--json").json["rows"]) == (2, True, [])
 
 
@@ -179,26 +210,22 @@ def test_downtime_gives_one_run_and_a_limit_or_a_pause_none(operations, clock, r
     assert "Found 0 files" in run("schedule", "output", "2").out
 
 
-def test_a_run_is_stopped_tried_again_and_then_reported(operations, clock, tmp_path):
+def test_a_run_is_stopped_tried_again_and_then_reported(operations, clock, tmp_path, out):
     code = f"import os, time; open({str(tmp_path / 'pid')!r}, 'w').write(str(os.getpid())); time.sleep(600)"
-    (tmp_path / "out").mkdir()
-    operations.deliveries.add_destination("folder", destination_at(str(tmp_path / "out")))
     slow = Schedule(name="slow", job=notebook(tmp_path / "slow.ipynb", code), zone="UTC", minutes=0.2, retries=1)
-    slow.destinations = ["folder"]
+    slow.destinations, slow.with_text = ["out"], True
     operations.schedules.add(slow)
     operations.runs.request("slow")
     assert [one["note"] for one in operations.run_due()] == ["It was stopped after 0.2 min."]
     kernel = int((tmp_path / "pid").read_text())
-    until(lambda: not psutil.pid_exists(kernel) or psutil.Process(kernel).status() == "zombie")
+    until(lambda: has_ended(kernel))
     assert operations.run_due() == operations.deliver_due() == []
 
     clock.now += 61
     operations.book.rows("update runs set status = 'running' where attempt = 2")  # As a killed server leaves it.
     assert [(one["attempt"], one["status"]) for one in operations.run_due()] == [(2, "failed")]
     operations.deliver_due()
-    assert [path.read_text() for path in (tmp_path / "out").iterdir()] == [
-        "Workbench: slow failed\n\nIts process was killed.\n"
-    ]
+    assert [path.read_text() for path in out.iterdir()] == ["Workbench: slow failed\n\nIts process was killed.\n"]
 
 
 def test_a_check_speaks_only_when_something_is_wrong(home, run, receiver):
@@ -278,7 +305,7 @@ def test_forgetting_reaches_saved_reports_and_waiting_deliveries(home, tmp_path,
     private().write(home)
     receiver.statuses = [500]
     run("destination", "add", "hook", receiver.url)
-    run("schedule", "add", "list", "sessions", "--when", "manual", "-p", "read=s1", "--as", "md", "--to", "hook")
+    run("schedule", "add", "list", "sessions", "--when", "manual", "-pread=s1", "--as=md", "--to=hook", "--with-text")
     run("schedule", "run", "list")
     assert any("outputs" in str(path) for path in holders(tmp_path))
 
@@ -286,7 +313,103 @@ def test_forgetting_reaches_saved_reports_and_waiting_deliveries(home, tmp_path,
 
     clock.now += 600
     assert holders(tmp_path) == []
-    assert ([one["status"] for one in operations.deliver_due()], len(receiver.calls)) == (["withdrawn"], 1)
+    assert [one["status"] for one in operations.deliver_due()] == ["delivered"]
+    sent = json.loads(receiver.calls[1][1])["data"]
+    assert (sent["text"], sent["report"]) == ("Its output was erased when sessions were forgotten.", None)
+
+
+def test_forgetting_spares_a_waiting_payload_and_a_waiting_alert(home, tmp_path, run, operations, out):
+    private().write(home)
+    operations.schedules.add(Schedule(name="check", job="ledger-check", zone="UTC", destinations=["out"]))
+    job = notebook(tmp_path / "echo.ipynb", "import os; print(open(os.environ['WORKBENCH_PAYLOAD']).read())")
+    operations.schedules.add(Schedule(name="echo", job=job, zone="UTC", format="md"))
+    (tmp_path / "workbench/ledger/ledger").mkdir(parents=True)
+    (tmp_path / "workbench/ledger/ledger/events.jsonl").write_text("damaged\n")
+    operations.runs.request("check")
+    operations.run_due()
+    operations.hooks.receive("h", {"Authorization": f"Bearer {operations.hooks.add('h', 'echo')}"}, b"build 7")
+
+    assert run("forget", "s1", "--yes").status == 0
+
+    operations.run_due()
+    operations.deliver_due()
+    assert operations.runs.message(2).report.read_text().strip() == "build 7"
+    assert list((tmp_path / "workbench/payloads").iterdir()) == []
+    assert [path.read_text() for path in out.iterdir()] == [
+        "Workbench: check needs attention\n\nIts output was erased when sessions were forgotten.\n"
+    ]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_job_ends_with_its_runner(ending, tmp_path, run):
+    code = "import os, time; print(os.getpid(), os.getppid(), file=open('pids', 'w'), flush=True); time.sleep(60)"
+    run("schedule", "add", "slow", notebook(tmp_path / "slow.ipynb", code), "--when=manual")
+    with subprocess.Popen([*WORKBENCH, "schedule", "run", "slow"]) as runner:
+        pids = until(lambda: (tmp_path / "pids").exists() and (tmp_path / "pids").read_text().split())
+        runner.send_signal(ending)
+    assert until(lambda: all(has_ended(int(pid)) for pid in pids), 10)
+
+
+def test_without_the_flag_only_an_errors_type_is_delivered(tmp_path, run, operations, out):
+    job = notebook(tmp_path / "bad.ipynb", "raise KeyError('wombat')")
+    assert "--with-text" in run("schedule", "add", "bad", job, "--when=manual", "--to=out").err
+    run("schedule", "add", "bad", job, "--when=manual", "--to=out", "--with-text", "--retries=0")
+    assert "wombat" in run("schedule", "run", "bad").out
+    assert "wombat" in next(out.iterdir()).read_text()
+    operations.book.rows("update runs set spec = json_set(spec, '$.with_text', json('false'))")
+    run("delivery", "retry", operations.deliveries.listed()[0]["delivery_id"])
+    assert next(out.iterdir()).read_text() == (
+        "Workbench: bad failed\n\nIt failed with KeyError.\n`workbench schedule output 1` shows its output.\n"
+    )
+
+
+def test_a_check_that_cannot_run_is_no_alert_and_its_file_has_the_schedules_date(operations, clock, out, configure):
+    clock.now = datetime(2026, 3, 1, 23, tzinfo=UTC).timestamp()
+    check = Schedule(name="b", job="budget-check", zone="Asia/Tokyo", parameters={"limit": "5"}, retries=0)
+    check.destinations = ["out"]
+    operations.schedules.add(check)
+    configure("wombat = [")
+    assert operations.run_now("b")[0]["status"] == "failed"
+    assert "config.toml" in operations.runs.message(1).text
+    assert [(path.name, "config.toml" in path.read_text()) for path in out.iterdir()] == [("b-2026-03-02-1.txt", False)]
+
+
+def test_retention_is_applied_before_a_run(home, tmp_path, run, configure):
+    Claude(start=datetime.now(UTC) - timedelta(days=40)).user("The plan for Wombat").reply("a").write(home)
+    configure("retention_days = 30")
+    job = notebook(tmp_path / "all.ipynb", "import workbench; print(workbench.open().sql('from messages').rows())")
+    run("schedule", "add", "all", job, "--when=manual", "--as=md")
+    assert run("schedule", "run", "all").status == 0
+    assert [path.read_text().strip() for path in tmp_path.rglob("all.md")] == ["[]"]
+
+
+def test_a_pause_holds_retries_and_outlasts_a_replacement_which_they_follow(operations, clock, run):
+    run("schedule", "add", "s", "ledger-check", "--when=hourly")
+    operations.runs.request("s")
+    operations.book.rows("update runs set status = 'running'")  # As a killed server leaves it.
+    operations.run_due()
+    run("schedule", "pause", "s")
+    assert "still paused" in run("schedule", "add", "s", "sync", "--when=daily 9:00", "--replace").out
+    clock.now += 61
+    assert operations.run_due() == []
+    assert [(one["status"], one["next_at"]) for one in operations.schedules.listed()] == [("paused", None)]
+    run("schedule", "add", "s", "sync", "--when=manual", "--replace")
+    run("schedule", "resume", "s")
+    assert [(one["attempt"], one["status"]) for one in operations.run_due()] == [(2, "ok")]
+    assert "Found 0 files" in operations.runs.message(2).text
+
+
+def test_lists_and_destinations_drop_nothing_silently(run, out):
+    assert "Only a mail server" in run("destination", "add", "a", out, "--to", "lead@example.test").err
+    run("destination", "add", "m", "smtp://127.0.0.1:1", "--to", '"Lead, The" <lead@example.test>, O <o@example.test>')
+    assert run("destination", "list", "--json").json["rows"][0]["target"] == "lead@example.test, o@example.test"
+    run("schedule", "add", "s", "cost", "--when=9:00", "--to=out", "--tz", BERLIN)
+    assert f",{BERLIN},out,no text," in run("schedule", "list", "--csv").out
+    assert ("Nothing has run" in run("schedule", "history", "s").out, run("schedule", "history", "x").status) == (
+        True,
+        2,
+    )
+    assert outcome_of({"status": "withdrawn", "attempts": []}) == "Withdrawn."
 
 
 def test_a_hook_starts_its_job_and_its_payload_is_data(tmp_path, run, operations):

@@ -18,7 +18,7 @@ create table if not exists schedules (
 create table if not exists runs (
     run_id integer primary key autoincrement,
     schedule text not null collate nocase,
-    spec text not null,  -- As it was when the run was asked for.
+    spec text not null,  -- As it was when the run started.
     cause text not null,  -- clock, hand, or a hook's name
     attempt integer not null default 1,
     status text not null default 'queued',
@@ -54,6 +54,10 @@ create table if not exists hook_calls (hook text, key text, at real not null, ru
 class Book(StateFile):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder / "operations.sqlite", _SCHEMA)
+
+    def payload(self, run_id: int) -> Path:
+        """Where a hook's payload waits for its run. Forgetting a session does not reach it."""
+        return self.path.with_name("payloads") / str(run_id)
 
     def named(self, table: str, name: str) -> Row:
         rows = {row["name"].lower(): row for row in self.rows(f"select * from {table}")}

@@ -94,10 +94,8 @@ class Deliveries:
         try:
             destination = _destination_in(self._book.named("destinations", delivery["destination"]))
             test = Message("test", "test", delivery["created_at"], "This destination works.")
-            status, outcome = (
-                "delivered",
-                send(destination, self._runs.message(run_id) if run_id else test, delivery["delivery_id"]),
-            )
+            message = self._runs.message(run_id, is_delivered=True) if run_id else test
+            status, outcome = "delivered", send(destination, message, delivery["delivery_id"])
         except NotFoundError as error:
             status, outcome = "withdrawn", str(error)
         except SendError as error:
@@ -113,6 +111,11 @@ class Deliveries:
         self._log.write(
             level, "delivery", f"{delivery['delivery_id']} to {delivery['destination']}: {status}. {outcome}"
         )
+
+
+def outcome_of(delivery: Row) -> str:
+    """Its status, and the answer to its last attempt if it has had one."""
+    return " ".join([f"{delivery['status'].capitalize()}.", *(one["outcome"] for one in delivery["attempts"][-1:])])
 
 
 def _destination_in(row: Row) -> Destination:

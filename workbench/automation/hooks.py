@@ -1,4 +1,4 @@
-"""Inbound hooks. A call starts one named schedule's job, and its payload is only saved beside the run."""
+"""Inbound hooks. A call starts one named schedule's job, and its payload is only kept for that run."""
 
 import hmac
 import secrets

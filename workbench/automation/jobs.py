@@ -5,22 +5,24 @@ import subprocess
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from enum import IntEnum
 from pathlib import Path
 from threading import Event
+from typing import NamedTuple
 
 import psutil
 from msgspec import Struct
 
 from workbench.automation.timing import MANUAL, next_after
+from workbench.config import load_config
 from workbench.cost.selection import Selection
 from workbench.errors import UsageError, suggestion
-from workbench.files import private_file
+from workbench.files import private_file, workbench_home
 from workbench.notebook_files import PAGES_WITHOUT_TEXT, all_pages
-from workbench.processes import workbench_command
+from workbench.processes import python_command
 from workbench.scope import Scope
 
 FORMATS = ("html", "pdf", "md", "ipynb")
-OUTPUT, PAYLOAD = "output.txt", "payload"
 # Each one's command, and the parameters that it takes.
 COMMANDS = {
     "sync": ("sync", ()),
@@ -28,6 +30,33 @@ COMMANDS = {
     "ledger-check": ("ledger verify", ("store",)),
     "learning-review": ("ledger learning review", ("store", "since", "limit")),
 }
+
+
+class Exit(IntEnum):
+    """How a job's process ends. A crash is never taken for an alert."""
+
+    OK = 0
+    FAILED = 1
+    MISTAKE = 2  # Another try would not help.
+    ALERT = 10  # The command ran to its end, and found something wrong.
+
+
+class RunFiles(NamedTuple):
+    folder: Path  # For what a job prints, and its report.
+    text_folder: Path  # For its warnings and errors, which may quote a transcript whatever the job.
+    payload: Path
+
+    @property
+    def output(self) -> Path:
+        return self.folder / "output.txt"
+
+    @property
+    def errors(self) -> Path:
+        return self.text_folder / "errors.txt"
+
+    @property
+    def error_type(self) -> Path:
+        return self.text_folder / "error-type.txt"
 
 
 class Schedule(Struct, kw_only=True):
@@ -49,8 +78,13 @@ class Schedule(Struct, kw_only=True):
         return self.job.endswith("-check") and self.job in COMMANDS
 
     @property
+    def needs_text(self) -> bool:
+        """Whether its job has no form without text."""
+        return self.job not in (*PAGES_WITHOUT_TEXT, "budget-check", "ledger-check", "sync")
+
+    @property
     def has_text(self) -> bool:
-        """Whether its output may quote a transcript."""
+        """Whether its job may read text."""
         return self.with_text or self.job not in (*PAGES_WITHOUT_TEXT, "budget-check")
 
     @property
@@ -60,7 +94,11 @@ class Schedule(Struct, kw_only=True):
     def check(self) -> None:
         """Refuse now what would fail later, and name a notebook so that any folder finds it."""
         next_after(self.when, self.zone, time.time())
-        if not (0 < self.minutes <= 1440 and 0 <= self.retries <= 10 and 0 < (self.max_runs or 1) <= 10**9):
+        if not (
+            0 < self.minutes <= 1440
+            and 0 <= self.retries <= 10
+            and (self.max_runs is None or 0 < self.max_runs <= 10**9)
+        ):
             raise UsageError("A run has up to 1,440 minutes and 10 retries, and a run limit is 1 or more.")
         if self.format not in FORMATS:
             raise UsageError(f'There is no format "{self.format}". {suggestion(self.format, FORMATS)}')
@@ -72,11 +110,13 @@ class Schedule(Struct, kw_only=True):
             raise UsageError(
                 f'There is no job "{self.job}". {suggestion(self.job, known, "Give a notebook, or one of")}'
             )
+        if self.destinations and self.needs_text and not self.with_text:
+            raise UsageError(
+                f"{Path(self.job).name} may quote transcripts. To deliver it, add --with-text, "
+                'or on the page tick "Include text".'
+            )
         if self.job in COMMANDS:
-            for name in self.parameters.keys() - set(taken := COMMANDS[self.job][1]):
-                raise UsageError(f'{self.job} has no parameter "{name}". {suggestion(name, taken, "It has")}')
-            if store := self.parameters.get("store"):
-                self.parameters["store"] = str(Path(store).expanduser().absolute())
+            self._check_parameters()
             return
         from workbench.automation.reports import Report
 
@@ -84,6 +124,26 @@ class Schedule(Struct, kw_only=True):
         if self.job in PAGES_WITHOUT_TEXT:
             since, until, period = map(self.parameters.get, ("since", "until", "period"))
             Selection.parse(self.zone, since, until, period)
+
+    def _check_parameters(self) -> None:
+        from workbench.ledger.times import parse_time
+        from workbench.why.budgets import chosen_budgets
+
+        given = self.parameters
+        for name, value in given.items():
+            if name not in (taken := COMMANDS[self.job][1]):
+                raise UsageError(f'{self.job} has no parameter "{name}". {suggestion(name, taken, "It has")}')
+            if not value.strip():
+                raise UsageError(f'The parameter "{name}" is empty.')
+        if self.job == "budget-check":
+            chosen_budgets(load_config(workbench_home()).budgets, **given, limit_option="-p limit=USD")
+        elif not ((limit := given.get("limit", "1")).isdecimal() and len(limit) < 10 and int(limit)):
+            raise UsageError(f'The limit is a whole number above 0, not "{limit}".')
+        parse_time(given.get("since"), self.zone)
+        if "store" in given:
+            if not (store := Path(given["store"]).expanduser().absolute()).exists():
+                raise UsageError(f"There is no ledger at {store}.")
+            given["store"] = str(store)
 
     def arguments(self, folder: Path) -> list[str]:
         if self.report_name:
@@ -102,32 +162,31 @@ def parameters_in(texts: Iterable[str]) -> dict[str, str]:
     return parameters
 
 
-def perform(schedule: Schedule, scope: Scope, folder: Path, stop: Event) -> int | None:
-    """Returns the exit status, or None if it was stopped or ran out of time."""
+def perform(arguments: list[str], scope: Scope, files: RunFiles, deadline: float, stop: Event) -> int | None:
+    """Run a command. Returns its exit status, or None if it was stopped or `time.monotonic` passed the deadline."""
     environment = {name: value for name, value in os.environ.items() if name != "WORKBENCH_TOKEN"}
-    environment |= scope.environment(is_synced_elsewhere=False, shows_text=schedule.has_text, zone=schedule.zone)
+    environment |= scope.environment(is_synced_elsewhere=False)
     environment |= {
-        "PYTHONIOENCODING": "utf-8",
-        "WORKBENCH_PAYLOAD": str(folder / PAYLOAD) * (folder / PAYLOAD).exists(),
+        "PYTHONIOENCODING": "utf-8:backslashreplace",
+        "WORKBENCH_PAYLOAD": str(files.payload) * files.payload.exists(),
     }
-    with private_file(folder / OUTPUT).open("wb") as output:
+    command = python_command("workbench.cli.operations.job:main", str(os.getpid()), str(files.error_type), *arguments)
+    with private_file(files.output).open("wb") as output, private_file(files.errors).open("wb") as errors:
         process = subprocess.Popen(
-            workbench_command(*schedule.arguments(folder)), env=environment, stdin=subprocess.DEVNULL, stdout=output,
-            stderr=output, start_new_session=True,
-        )  # fmt: skip
-    deadline = time.monotonic() + schedule.minutes * 60
+            command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, start_new_session=True
+        )
     try:
         while process.poll() is None and time.monotonic() < deadline and not stop.wait(0.05):
             pass
         return process.poll()
     finally:
         if process.poll() is None:
-            _kill_with_children(process)
+            kill_children(process.pid)
+            process.kill()
+            process.wait()
 
 
-def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
-    for child in psutil.Process(process.pid).children(recursive=True):
+def kill_children(pid: int) -> None:
+    for child in psutil.Process(pid).children(recursive=True):
         with suppress(psutil.NoSuchProcess):
             child.kill()
-    process.kill()
-    process.wait()

@@ -44,6 +44,12 @@ _DOCUMENT = """<!doctype html>
 """
 
 
+class NotebookError(WorkbenchError):
+    def __init__(self, notebook: str, type_name: str, cause: str) -> None:
+        super().__init__(f"{notebook} failed with {type_name}: {cause}")
+        self.type_name = type_name
+
+
 class Report:
     """Checks its arguments when it is made, so that a mistake shows before any long work."""
 
@@ -101,7 +107,7 @@ class Report:
             except CellExecutionError as error:
                 if error.ename == UsageError.__name__:
                     raise UsageError(error.evalue) from None
-                raise WorkbenchError(f"{self._source.name} failed with {error.ename}: {error.evalue}") from None
+                raise NotebookError(self._source.name, error.ename, error.evalue) from None
             except DeadKernelError as error:
                 if isinstance(error.__context__, asyncio.CancelledError):
                     raise KeyboardInterrupt from None

@@ -2,18 +2,23 @@
 
 import shutil
 import sqlite3
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
+from msgspec.structs import replace
+
 from workbench.archive.catalog import Catalog
 from workbench.automation.book import Book, dated
-from workbench.automation.jobs import OUTPUT, PAYLOAD, Schedule, perform
+from workbench.automation.jobs import Exit, RunFiles, Schedule, perform
 from workbench.automation.log import Log
 from workbench.automation.schedules import schedule_in
 from workbench.automation.senders import Message
+from workbench.config import load_config
 from workbench.errors import NotFoundError, WorkbenchError
-from workbench.files import private_file, unique_name
+from workbench.files import private_file, unique_name, workbench_home
 from workbench.formatting import printable_lines
 from workbench.masking import masked
 from workbench.scope import Scope
@@ -24,7 +29,23 @@ MAX_QUEUED = 20
 _KEPT = 100  # Of each schedule.
 _RETRY_SECONDS = (60, 300, 900)
 _OUTPUT_BYTES = 50_000
-_DUE = "select * from runs where status = 'running' or (status = 'queued' and due_at <= ?) order by status desc, run_id"
+_ERASED = "Its output was erased when sessions were forgotten."
+# A pause holds back all but a first try that was asked for by hand.
+_DUE = """
+    select *
+    from runs
+    where status = 'running' or (
+        status = 'queued' and due_at <= ?
+        and (schedule not in (select name from schedules where is_paused) or (cause = 'hand' and attempt = 1))
+    )
+    order by status desc, run_id
+"""
+_START = """
+    update runs
+    set status = 'running', started_at = ?, spec = coalesce((select spec from schedules where name = schedule), spec)
+    where run_id = ? and status = 'queued'
+    returning *
+"""
 
 
 class QueueFullError(WorkbenchError):
@@ -53,7 +74,7 @@ class Runs:
         insert = "insert into runs (schedule, spec, cause, due_at) values (?, ?, ?, ?) returning *"
         run = dict(database.execute(insert, [schedule["name"], schedule["spec"], cause, self._clock()]).fetchone())
         if payload:
-            private_file(self._folder(run) / PAYLOAD).write_bytes(payload)
+            private_file(self._book.payload(run["run_id"])).write_bytes(payload)
         return int(run["run_id"])
 
     def work(self, stop: Event, on_wait: Callable[[], None]) -> list[Row]:
@@ -79,38 +100,57 @@ class Runs:
             order by run_id desc
             limit ?
         """
-        return list(map(dated, self._book.rows(query, name, run_id, limit)))
+        if not (found := self._book.rows(query, name, run_id, limit)) and name:
+            self._book.named("schedules", name)  # A removed schedule has a history, and a mistyped one is refused.
+        return list(map(dated, found))
 
-    def message(self, run_id: int) -> Message:
-        """A run's output and its report."""
+    def message(self, run_id: int, *, is_delivered: bool = False) -> Message:
+        """A run's output and its report. Of those, a delivery has only what may leave without text, unless its
+        schedule says otherwise."""
         if not (found := self._book.rows("select * from runs where run_id = ? and finished_at is not null", run_id)):
             raise NotFoundError(f"No run {run_id} has finished.")
-        run, schedule, folder = found[0], schedule_in(found[0]), self._folder(found[0])
-        try:
-            with (folder / OUTPUT).open("rb") as file:
-                output = masked(file.read(_OUTPUT_BYTES).decode(errors="replace"))
-        except FileNotFoundError:
-            raise NotFoundError(f"The output of run {run_id} was erased when sessions were forgotten.") from None
-        text = printable_lines("\n".join(filter(None, [run["note"], output.strip()])))
-        report = folder / schedule.report_name if schedule.report_name and run["status"] == "ok" else None
-        return Message(schedule.name, run["status"], run["finished_at"], text, run_id, report)
+        run, schedule, files = found[0], schedule_in(found[0]), self._files(found[0])
+        report = files.folder / schedule.report_name if schedule.report_name and run["status"] == "ok" else None
+        is_whole = schedule.with_text or not is_delivered
+        if not is_whole and (schedule.needs_text or run["status"] == "failed"):
+            said, report = [f"`workbench schedule output {run_id}` shows its output."], None
+        elif not (report or files.output).exists():
+            said, report = [_ERASED], None
+        else:
+            said = [_text_of(files.errors) * is_whole, _text_of(files.output)]
+        text = printable_lines("\n".join(filter(None, [run["note"], *said])))
+        return Message(schedule.name, run["status"], run["finished_at"], text, run_id, report, schedule.zone)
 
-    def _run(self, run: Row, stop: Event) -> None:
-        schedule, forgotten = schedule_in(run), self._catalog.forgotten()
-        update = "update runs set status = ?, started_at = ? where run_id = ? and status = ? returning 1"
-        if not self._book.rows(update, "running", self._clock(), run["run_id"], "queued"):
+    def _run(self, queued: Row, stop: Event) -> None:
+        if not (started := self._book.rows(_START, self._clock(), queued["run_id"])):
             return
-        status = perform(schedule, self._scope, self._folder(run), stop)
-        is_outdated = self._catalog.forgotten() != forgotten and self._may_quote(schedule, len(forgotten))
-        if is_outdated:
-            shutil.rmtree(self._folder(run), ignore_errors=True)
+        run, schedule, files = started[0], schedule_in(started[0]), self._files(started[0])
+        deadline, is_outdated = time.monotonic() + schedule.minutes * 60, False
+        # A sync applies the retention rule. If it fails, so does the run.
+        status = perform(["sync", "--no-index"], self._scope, files, deadline, stop) if self._may_expire() else Exit.OK
+        if status == Exit.OK:
+            forgotten = self._catalog.forgotten()
+            scope = replace(self._scope, shows_text=schedule.has_text, zone=schedule.zone)
+            status = perform(schedule.arguments(files.folder), scope, files, deadline, stop)
+            if self._catalog.forgotten() != forgotten:
+                is_outdated = self._may_quote(schedule, len(forgotten))
+                files.errors.unlink(missing_ok=True)
         if is_outdated or (status is None and stop.is_set()):
-            self._book.rows(update, "queued", None, run["run_id"], "running")
+            self._clear(run)
+            self._book.rows("update runs set status = 'queued', started_at = null where run_id = ?", run["run_id"])
         elif status is None:
             self._finish(run, "failed", f"It was stopped after {schedule.minutes:g} min.", may_retry=True)
+        elif status == Exit.OK or (status == Exit.ALERT and schedule.is_check):
+            self._finish(run, "alert" if status else "ok", None, may_retry=False)
         else:
-            outcome = "ok" if status == 0 else "alert" if status == 1 and schedule.is_check else "failed"
-            self._finish(run, outcome, None, may_retry=outcome == "failed" and status != 2)
+            cause = _text_of(files.error_type)
+            note = f"It failed with {cause if cause.isidentifier() else f'exit status {status}'}."
+            self._finish(run, "failed", note, may_retry=status != Exit.MISTAKE)
+
+    def _may_expire(self) -> bool:
+        with suppress(WorkbenchError, OSError):
+            return not self._scope.is_disposable and bool(load_config(workbench_home()).retention_days)
+        return True  # The sync will say what is wrong with the settings.
 
     def _may_quote(self, schedule: Schedule, known: int) -> bool:
         """Whether its output may hold what was forgotten while it ran."""
@@ -118,17 +158,22 @@ class Runs:
 
     def _finish(self, run: Row, status: str, note: str | None, *, may_retry: bool) -> None:
         schedule, now = schedule_in(run), self._clock()
-        private_file(self._folder(run) / OUTPUT)
+        private_file(self._files(run).output)
         with self._book.changing() as database:
             update = "update runs set status = ?, finished_at = ?, note = ? where run_id = ?"
             database.execute(update, [status, now, note, run["run_id"]])
-            is_listed = database.execute("select 1 from schedules where name = ?", [schedule.name]).fetchone()
-            if is_listed and may_retry and run["attempt"] <= schedule.retries:
+            active = "select 1 from schedules where name = ? and not is_paused"
+            if (
+                database.execute(active, [schedule.name]).fetchone()
+                and may_retry
+                and run["attempt"] <= schedule.retries
+            ):
                 self._retry(database, run, now + _RETRY_SECONDS[min(run["attempt"], len(_RETRY_SECONDS)) - 1])
             elif status != "ok" or schedule.always or not (schedule.is_check or schedule.job == "sync"):
                 for destination in schedule.destinations:
                     queue_delivery(database, destination, run["run_id"], now)
             self._prune(database, schedule.name)
+        self._book.payload(run["run_id"]).unlink(missing_ok=True)
         level = {"ok": "info", "alert": "warning"}.get(status, "error")
         self._log.write(level, "schedule", f"Run {run['run_id']} of {schedule.name}: {status}. {note or ''}".strip())
 
@@ -137,8 +182,8 @@ class Runs:
         again = database.execute(
             insert, [run["schedule"], run["spec"], run["cause"], run["attempt"] + 1, at]
         ).fetchone()
-        if (payload := self._folder(run) / PAYLOAD).exists():
-            shutil.copyfile(payload, private_file(self._folder(dict(again)) / PAYLOAD))
+        if (payload := self._book.payload(run["run_id"])).exists():
+            shutil.copyfile(payload, private_file(self._book.payload(again["run_id"])))
 
     def _prune(self, database: sqlite3.Connection, name: str) -> None:
         old = """
@@ -152,7 +197,18 @@ class Runs:
             own = "from deliveries where run_id = ?"
             database.execute(f"delete from attempts where delivery_id in (select delivery_id {own})", [run["run_id"]])
             database.execute(f"delete {own}", [run["run_id"]])
-            shutil.rmtree(self._folder(dict(run)), ignore_errors=True)
+            self._clear(dict(run))
 
-    def _folder(self, run: Row) -> Path:
-        return self._catalog.outputs(has_text=schedule_in(run).has_text) / str(run["run_id"])
+    def _files(self, run: Row) -> RunFiles:
+        own, text = (self._catalog.outputs(has_text=one) for one in (schedule_in(run).has_text, True))
+        return RunFiles(own / str(run["run_id"]), text / str(run["run_id"]), self._book.payload(run["run_id"]))
+
+    def _clear(self, run: Row) -> None:
+        for folder in ((files := self._files(run)).folder, files.text_folder):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _text_of(path: Path) -> str:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return str(masked(file.read(_OUTPUT_BYTES).decode(errors="replace"))).strip()
+    return ""

@@ -19,7 +19,9 @@ def brief(listed: Row) -> Row:
     """A row of `Schedules.listed` for a table."""
     job = " ".join([listed["job"], *(f"{name}={value}" for name, value in listed["parameters"].items())])
     runs = listed["max_runs"] and f"{listed['fired']} of {listed['max_runs']}"
-    about = {"name": listed["name"], "job": job, "when": listed["when"], "to": ", ".join(listed["destinations"])}
+    about = {"name": listed["name"], "job": job, "when": listed["when"], "zone": listed["zone"]}
+    sends = ("text" if listed["with_text"] else "no text") if listed["destinations"] else None
+    about |= {"to": ", ".join(listed["destinations"]), "sends": sends}
     return about | {"status": listed["status"], "runs": runs, "last": listed["last"], "next_at": listed["next_at"]}
 
 
@@ -28,14 +30,19 @@ class Schedules:
         self._book = book
 
     def add(self, schedule: Schedule, *, replace: bool = False, now: float | None = None) -> Row:
+        """One that is replaced stays paused if it was, and its waiting runs follow the new one."""
         check_name(schedule.name)
         schedule.check()
         names = (self._book.named("destinations", name)["name"] for name in schedule.destinations)
         schedule.destinations = list(dict.fromkeys(names))
         next_at = next_after(schedule.when, schedule.zone, now or time.time())
-        insert = f"insert or {'replace' if replace else 'ignore'} into schedules (name, spec, next_at) values (?, ?, ?)"
-        if not self._book.rows(f"{insert} returning 1", schedule.name, msgspec.json.encode(schedule).decode(), next_at):
-            raise UsageError(f'There is a schedule "{schedule.name}" already. Remove it, or add --replace.')
+        with self._book.changing() as database:
+            old = database.execute("select is_paused from schedules where name = ?", [schedule.name]).fetchone()
+            if old and not replace:
+                raise UsageError(f'There is a schedule "{schedule.name}" already. Remove it, or add --replace.')
+            is_paused, spec = bool(old and old["is_paused"]), msgspec.json.encode(schedule).decode()
+            insert = "insert or replace into schedules (name, spec, is_paused, next_at) values (?, ?, ?, ?)"
+            database.execute(insert, [schedule.name, spec, is_paused, None if is_paused else next_at])
         return _shown(self._book.named("schedules", schedule.name) | {"last": None})
 
     def remove(self, name: str) -> None:
@@ -44,10 +51,13 @@ class Schedules:
         with self._book.changing() as database:
             database.execute("delete from schedules where name = ?", [name])
             database.execute("delete from hooks where schedule = ?", [name])
-            database.execute("update runs set status = 'cancelled' where schedule = ? and status = 'queued'", [name])
+            cancel = "update runs set status = 'cancelled' where schedule = ? and status = 'queued' returning run_id"
+            cancelled = database.execute(cancel, [name]).fetchall()
+        for (run_id,) in cancelled:
+            self._book.payload(run_id).unlink(missing_ok=True)
 
     def pause(self, name: str, *, is_paused: bool = True) -> None:
-        """What it missed while it was paused is not made up."""
+        """What it missed while it was paused is not made up. Runs that were waiting go on when it is resumed."""
         schedule = schedule_in(row := self._book.named("schedules", name))
         if bool(row["is_paused"]) != is_paused:
             next_at = None if is_paused else _next(schedule, row["fired"], time.time())

@@ -14,6 +14,7 @@ from html import escape
 from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
+from zoneinfo import ZoneInfo
 
 import msgspec
 from standardwebhooks.webhooks import Webhook
@@ -28,6 +29,7 @@ MAX_REPORT_BYTES = 20 * 2**20
 _TIMEOUT_SECONDS = 20
 _SLACK_CHARACTERS = 3900
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", re.ASCII)
+_NAMED_ADDRESS = re.compile(r'(?:"[^"]*"|[^<>,;@"])*<([^<>]*)>')
 _SMTP_PORTS = {"smtp": 587, "smtps": 465, "smtp+plain": 25}
 
 
@@ -38,6 +40,7 @@ class Message(NamedTuple):
     text: str
     run_id: int | None = None
     report: Path | None = None
+    zone: str = "UTC"  # That of its schedule.
 
     @property
     def subject(self) -> str:
@@ -71,6 +74,11 @@ def destination_at(
     """A folder, an `http(s)://` address or a mail server, as it was typed."""
     if not (address := address.strip()).isprintable() or not address:
         raise UsageError("Give a folder, the address of a webhook, or a mail server such as smtp://NAME@HOST.")
+    is_web = address.lower().startswith(("http://", "https://"))
+    if (to + sender).strip() and (is_web or "://" not in address):
+        raise UsageError("Only a mail server, such as smtp://NAME@HOST, takes recipients and a sender.")
+    if is_slack and not is_web:
+        raise UsageError("Only a webhook can take Slack's format.")
     if "://" not in address:
         return _folder(address)
     try:
@@ -78,13 +86,14 @@ def destination_at(
             raise ValueError("it needs a host, and may hold no space")
     except ValueError as error:
         raise UsageError(f"That address cannot be used: {error}.") from None
-    if parts.scheme in ("http", "https"):
+    if is_web:
         is_slack = is_slack or parts.hostname in ("hooks.slack.com", "hooks.slack-gov.com")
         return Destination("slack" if is_slack else "webhook", address, new_signing_secret())
     if parts.scheme not in _SMTP_PORTS:
         raise UsageError(f'Nothing can be sent by "{parts.scheme}". Use https, http, {", ".join(_SMTP_PORTS)}.')
     if parts.password or (parts.username and parts.scheme == "smtp+plain"):
         raise UsageError("A password is given apart from the address, and is never sent without TLS.")
+    to, sender = (_NAMED_ADDRESS.sub(r" \1 ", typed) for typed in (to, sender))
     recipients = [one for one in re.split(r"[\s,;]+", to) if one]
     sender = sender.strip() or next(filter(_ADDRESS.fullmatch, [unquote(parts.username or ""), *recipients]), "")
     for one in [*(recipients or [""]), sender]:
@@ -129,7 +138,8 @@ def _folder(typed: str) -> Destination:
 def _save(destination: Destination, message: Message, delivery_id: str) -> str:
     if not (folder := Path(destination.address)).is_dir():  # A share that is not mounted must not be made anew.
         raise SendError(f"There is no folder {folder}.")
-    stem = f"{message.schedule}-{datetime.fromtimestamp(message.at, UTC):%Y-%m-%d}-{message.run_id or delivery_id}"
+    day = datetime.fromtimestamp(message.at, ZoneInfo(message.zone)).date()
+    stem = f"{message.schedule}-{day}-{message.run_id or delivery_id}"
     with replacing(path := folder / f"{stem}{message.report.suffix if message.report else '.txt'}") as draft:
         draft.write_bytes(
             message.report.read_bytes() if message.report else f"{message.subject}\n\n{message.text}\n".encode()

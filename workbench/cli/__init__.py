@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -26,8 +27,7 @@ def run(arguments: Sequence[str]) -> int:
     options = None
     try:
         options = parse(arguments)
-        module, _, function = options.handler.partition(":")
-        status: int | None = getattr(import_module(f"workbench.cli.{module}"), function)(options)
+        status = dispatch(options)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -40,4 +40,9 @@ def run(arguments: Sequence[str]) -> int:
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130
-    return status or 0
+    return status
+
+
+def dispatch(options: Namespace) -> int:
+    module, _, function = options.handler.partition(":")
+    return getattr(import_module(f"workbench.cli.{module}"), function)(options) or 0

@@ -3,16 +3,13 @@
 from argparse import Namespace
 from pathlib import Path
 
-import msgspec
-
 from workbench.cli.output import print_rows, warn
 from workbench.cli.why import opened
-from workbench.config import Budget
 from workbench.errors import UsageError
 from workbench.formatting import counted, money
-from workbench.history import History
 from workbench.sqltext import query_file
 from workbench.why.asking import rows_of
+from workbench.why.budgets import chosen_budgets
 
 _OWN_SHOWN = 5
 _SAME = "The totals agree."
@@ -56,7 +53,7 @@ def audit(options: Namespace) -> int:
 
 def budget(options: Namespace) -> int:
     history, _ = opened(Namespace(**vars(options) | {"project": None}), text=False)
-    rows = history.budgets(_budgets(history, options))
+    rows = history.budgets(chosen_budgets(history.config.budgets, options.limit, options.project, options.period))
     shown = [
         {name: row[name] for name in row if name != "unpriced_requests" or any(one[name] for one in rows)}
         for row in rows
@@ -77,20 +74,6 @@ def chargeback(options: Namespace) -> None:
     if not history.config.clients:
         warn("config.toml has no [clients], so no project has one.")
     print_rows(rows, options.format, history.config.currency, nothing="Nothing was spent.")
-
-
-def _budgets(history: History, options: Namespace) -> list[Budget]:
-    given = {name: value for name in ("project", "period") if (value := getattr(options, name))}
-    if options.limit is not None:
-        try:
-            return [msgspec.convert(given | {"limit_usd": options.limit.removeprefix("$")}, Budget)]
-        except ValueError:
-            raise UsageError(f'"{options.limit}" is not a number of US dollars above 0.') from None
-    if not (
-        chosen := [one for one in history.config.budgets if all(getattr(one, name) == given[name] for name in given)]
-    ):
-        raise UsageError("There is no such budget. Give --limit, or add [[budgets]] to config.toml.")
-    return chosen
 
 
 def _reconcile(options: Namespace) -> int:

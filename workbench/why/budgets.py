@@ -9,14 +9,18 @@ from statistics import fmean, variance
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
+import msgspec
+
 from workbench.config import Budget
 from workbench.cost.selection import Selection
+from workbench.errors import UsageError, suggestion
 from workbench.why.asking import Row, rows_of, selecting
 
 if TYPE_CHECKING:
     from workbench.tables.database import Database
 
 _BASIS_DAYS, _MIN_BASIS_DAYS = 28, 7
+_PERIODS = ("day", "week", "month")
 _SPREADS = 1.28  # Four months in five end within this many standard deviations.
 _DAILY = """
     select day, project, any_value(project_path) as path, sum(cost_usd) as cost_usd, sum(unpriced_requests) as unpriced
@@ -25,6 +29,24 @@ _DAILY = """
     where day is not null
     group by day, project
 """
+
+
+def chosen_budgets(
+    known: list[Budget], limit: str | None = None, project: str | None = None, period: str | None = None, *,
+    limit_option: str = "--limit",
+) -> list[Budget]:  # fmt: skip
+    """One with that limit, or else those known for that project and period."""
+    if period and period not in _PERIODS:
+        raise UsageError(f'A budget has no period "{period}". {suggestion(period, _PERIODS)}')
+    given = {name: value for name, value in (("project", project), ("period", period)) if value}
+    if limit is not None:
+        try:
+            return [msgspec.convert(given | {"limit_usd": limit.removeprefix("$")}, Budget)]
+        except ValueError:
+            raise UsageError(f'"{limit}" is not a number of US dollars above 0.') from None
+    if not (chosen := [one for one in known if all(getattr(one, name) == given[name] for name in given)]):
+        raise UsageError(f"There is no such budget. Give {limit_option}, or add [[budgets]] to config.toml.")
+    return chosen
 
 
 def standing(database: "Database", budgets: list[Budget], zone: str, now: datetime | None = None) -> list[Row]:

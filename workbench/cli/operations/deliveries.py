@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from workbench.addresses import public_url
 from workbench.api.rows import Row
+from workbench.automation.deliveries import outcome_of
 from workbench.automation.senders import destination_at
 from workbench.cli.operations.common import ask_secret, local, opened, show, tell
 
@@ -67,5 +68,5 @@ def hook_remove(options: Namespace) -> None:
 
 
 def _sent(options: Namespace, delivery: Row) -> int:
-    tell(options, delivery, f"{delivery['status'].capitalize()}. {delivery['attempts'][-1]['outcome']}")
+    tell(options, delivery, outcome_of(delivery))
     return int(delivery["status"] != "delivered")

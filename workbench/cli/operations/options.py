@@ -38,7 +38,7 @@ def add_operations_commands(
     add.add_argument("-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="set a parameter")
     add.add_argument("--as", dest="ending", default="html", metavar="FORMAT", help="html, pdf, md or ipynb")
     add.add_argument("--to", action="append", default=[], metavar="DESTINATION", help="deliver it there; repeatable")
-    add.add_argument("--with-text", action="store_true", help="let a cost report name sessions, files and commands")
+    add.add_argument("--with-text", action="store_true", help="let it deliver text of transcripts, and of errors")
     add.add_argument("--always", action="store_true", help="deliver a check that finds nothing, too")
     add.add_argument("--max-runs", type=positive, metavar="N", help="stop after so many")
     add.add_argument("--minutes", type=float, default=10, help="the time limit of a run")

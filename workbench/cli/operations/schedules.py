@@ -5,6 +5,7 @@ from argparse import Namespace
 from zoneinfo import ZoneInfo
 
 from workbench.api.rows import Row
+from workbench.automation.deliveries import outcome_of
 from workbench.automation.jobs import Schedule, parameters_in
 from workbench.automation.schedules import brief
 from workbench.cli.operations.common import opened, show, tell
@@ -21,7 +22,9 @@ def schedule_add(options: Namespace) -> None:
     )  # fmt: skip
     row = operations.schedules.add(schedule, replace=options.replace)
     lines = [f"{schedule.name} runs when you or a hook ask for it."]
-    if row["next_at"]:
+    if row["status"] == "paused":
+        lines = [f"{schedule.name} is still paused. `workbench schedule resume {schedule.name}` resumes it."]
+    elif row["next_at"]:
         first = row["next_at"].astimezone(ZoneInfo(schedule.zone))
         lines = [f"{schedule.name} first runs on {first:%a %Y-%m-%d %H:%M} {schedule.zone}."]
         lines += ["Keep `workbench dashboard` running, or have cron call `workbench schedule run-due`."]
@@ -79,6 +82,6 @@ def schedule_output(options: Namespace) -> None:
 
 def _outcome(options: Namespace, runs: list[Row], deliveries: list[Row], *lines: str) -> int:
     said = [f"Run {run['run_id']} of {run['schedule']}: {run['status']}." for run in runs]
-    said += [f"To {one['destination']}: {one['status']}. {one['attempts'][-1]['outcome']}" for one in deliveries]
+    said += [f"To {one['destination']}: {outcome_of(one)}" for one in deliveries]
     tell(options, {"rows": runs, "deliveries": deliveries}, *lines, *said)
     return int(any(row["status"] not in ("ok", "delivered") for row in runs + deliveries))

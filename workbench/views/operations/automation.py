@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from zoneinfo import ZoneInfo
 
+from workbench.automation.deliveries import outcome_of
 from workbench.automation.hooks import AUTHS
 from workbench.automation.jobs import COMMANDS, FORMATS, Schedule, parameters_in
 from workbench.automation.schedules import brief
@@ -86,7 +87,7 @@ class Automation:
                 Field("max_runs", "Run limit", hint="None"),
                 Field("minutes", "Time limit, in minutes", "10"),
                 Field("retries", "Retries", "2"),
-                Field("with_text", "Let a cost report name sessions, files and commands", kind="checkbox"),
+                Field("with_text", "Include text: let it deliver what transcripts and errors say", kind="checkbox"),
                 Field("always", "Deliver a check that finds nothing, too", kind="checkbox"),
             ]
             return with_forms(None, Form("Add the schedule", fields, take))
@@ -97,7 +98,7 @@ class Automation:
         reports: set[int] = set()
 
         def shown(run: Row) -> Row:
-            output = "" if run["seconds"] is None and not run["note"] else "Erased."
+            output = ""
             with suppress(NotFoundError):
                 said = self._operations.runs.message(run["run_id"])
                 output = said.text[:_OUTPUT_CHARACTERS] + "…" * (len(said.text) > _OUTPUT_CHARACTERS)
@@ -220,5 +221,4 @@ def button(label: str, perform: Callable[[], object], subject: str, said: str = 
 
 def _sent(delivery: Row) -> Content:
     is_delivered = delivery["status"] == "delivered"
-    said = f"{delivery['status'].capitalize()}. {delivery['attempts'][-1]['outcome']}"
-    return message(said, is_notice=is_delivered, is_error=not is_delivered)
+    return message(outcome_of(delivery), is_notice=is_delivered, is_error=not is_delivered)
