@@ -14,7 +14,8 @@ PUBLIC_TABLES = (
     "facts", "entities", "memory_banks", "memory_log", "symbols", "symbol_edges", "events", "checkpoints", "incidents",
     "prices", "sources", "stores",
 )  # fmt: skip
-_WITHHELD = "'[withheld]'"
+WITHHELD = "[withheld]"
+_WITHHELD = f"'{WITHHELD}'"
 # The tables that may be shown without text, each with what stands in for the columns that quote a transcript.
 WITHOUT_TEXT = dict.fromkeys((
     "requests", "spend", "context_steps", "cost_attribution", "cache_misses", "rate_limits", "message_tokens",

@@ -97,7 +97,8 @@ class FilteredPage(QueryPage):
         first, last = selection.since or self._whole["first_day"], selection.until or self._whole["last_day"]
         colours = {name: colours_of(self._whole[f"{name}s"] or []) for name in self.SERIES}
         span = (first, last) if first and last and first <= last else None
-        self.selection, self.look = selection, Look(self.history.config.currency, span, by, colours)
+        self.selection = selection
+        self.look = Look(self.history.config.currency, span, by, colours, self.history.scope.shows_text)
         return settings
 
     def _key_of_rows(self) -> str:
@@ -127,7 +128,7 @@ class FilteredPage(QueryPage):
             "chosen": chosen,
             "options": {name: known for name, known in options.items() if len(known) > 1 or name in chosen},
             "places": self._places(),
-            "failures": self._failures(),
+            "failures": self._failures_shown(),
             "is_empty": not self._whole["has_rows"],
         }
         markdown = self._heading(summary_text, chosen)

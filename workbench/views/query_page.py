@@ -178,17 +178,25 @@ class QueryPage(Page):
     def _heading(self, summary: str, chosen: Mapping[str, str]) -> str:
         """The filter bar as Markdown."""
         said = [summary, *(f"{name}: {value}" for name, value in chosen.items())]
-        said += [f"Cannot read {path}: {cause}" for path, cause in self._failures().items()]
+        said += [f"Cannot read {path}: {cause}" for path, cause in self._failures_shown().items()]
         demo = "This is the demo history, which is invented. " if self.history.scope.is_demo else ""
         return f"# {markdown_text(self.title)}\n\n{demo}{markdown_text(' · '.join(said))}"
 
-    def _places(self) -> dict[str, list[str]]:
+    def _places(self) -> dict[str, list[str]] | None:
         """Where an empty page has looked, by reader."""
         places: dict[str, list[str]] = {}
         for root in self.history.scope.roots:
             if root.reader in self.READERS or not self.READERS:
                 places.setdefault(root.reader, []).append(root.path)
-        return places
+        return places if self._shows_folders() else None
+
+    def _failures_shown(self) -> dict[str, str]:
+        failures = self._failures()
+        return {"a store": "the dashboard's owner can see why."} if failures and not self._shows_folders() else failures
+
+    def _shows_folders(self) -> bool:
+        """Where the owner keeps things is not for viewers, or for a report without text."""
+        return self.history.scope.shows_text and not is_viewing()
 
     def _run(self, sql: str) -> pl.DataFrame:
         return self.history.sql(sql)

@@ -85,7 +85,7 @@ class StorePage(QueryPage):
             "options": {name: known for name, known in self._options.items() if len(known) > 1 or name in chosen},
             "chips": {name: chosen[name] for name in chosen if name not in self.TYPED and name not in self._options},
             "places": self._places(),
-            "failures": self._failures(),
+            "failures": self._failures_shown(),
             "is_empty": not self._has_rows,
         }
         return Content(lambda is_live: render("store_bar", is_live=is_live, **values), self._heading(summary, chosen))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from workbench.formatting import UNKNOWN, plain, short_store
+from workbench.tables.schema import WITHHELD
 from workbench.views.links import reader_link
 from workbench.views.panel import Content, in_dashboard
 from workbench.views.rendering import markdown_table, render
@@ -27,6 +28,7 @@ _IDS = (
 )  # These filter or link, and are not shown.
 _MISSING = {"cost_usd": "unpriced", "branch": "No branch", "project": "No project", "model": "No model logged"}
 _MISSING |= {"client": "No client"}
+_WITHHELD_THINGS = {"path": "files", "file": "files", "command": "commands", "server": "servers", "type": "types"}
 _LABELS = {
     "cost_usd": "Cost",
     "other_usd": "Would be",
@@ -134,7 +136,7 @@ def _cells(row: dict[str, Any], columns: list[str], look: Look, roles: Columns) 
     """In the dashboard, a row that has a `read` or a `session` leads to the Sessions page, at its `message`."""
     first, *others = (_cell(row, name, look) for name in columns)
     session_id = row.get("read") or (row.get("session") if "model" not in columns[:1] else None)
-    is_linked = session_id and in_dashboard() and "read" not in roles.keys
+    is_linked = session_id and look.shows_text and in_dashboard() and "read" not in roles.keys
     return [first._replace(link=reader_link(str(session_id), row.get("message")) if is_linked else None), *others]
 
 
@@ -142,6 +144,8 @@ def _cell(row: dict[str, Any], column: str, look: Look) -> _Cell:
     if column not in row:
         return _Cell("")
     value = row[column]
+    if not look.shows_text and value == WITHHELD:  # Rows that are grouped by such a name have merged.
+        return _Cell(f"All {_WITHHELD_THINGS.get(column, 'of them')} together (names withheld)")
     if column in ("basis", "status") and value in _BADGES:
         return _Cell(value.replace("_", " ") + " ≈" * bool(row.get("is_approximate")), value)
     if value is None and column == "cost_usd" and "unlogged_tokens" in row and not row.get("requests"):

@@ -51,6 +51,7 @@ class Look:
     span: tuple[date, date] | None = None
     series: str = "model"
     colours: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    shows_text: bool = True
 
     @property
     def bucket(self) -> str:

@@ -103,14 +103,14 @@ class WhyPage(FilteredPage):
         def build() -> Content:
             if not (found := self._kept("findings", self.why.findings)):
                 return message("Nothing was found that would save a cent.")
-            amount = partial(money, currency=self.look.currency)
+            amount, is_linked = partial(money, currency=self.look.currency), in_dashboard() and self.look.shows_text
             lines = [
                 f"**{one.title}: up to {amount(one.monthly_usd)} a month.** {markdown_text(one.change)}"
                 for one in found
             ]
             return Content(
                 lambda is_live: render(
-                    "findings", found=found, amount=amount, link=is_live and in_dashboard() and reader_link
+                    "findings", found=found, amount=amount, link=is_live and is_linked and reader_link
                 ),
                 "\n\n".join(lines),
                 frame=pl.DataFrame([one._asdict() for one in found]).drop("evidence"),
