@@ -64,6 +64,7 @@ def test_our_routes_give_what_the_commands_do(history, home, tmp_path, run):
         for path, status, cause in [
             ("cost?by=modle", 400, 'Did you mean "model"'), ("cost?sinse=1", 400, 'Did you mean "since"'),
             ("sessions?limit=many", 400, "`limit`"), ("search", 400, "`q`"), ("sessions/none", 404, "no session"),
+            ("sessions?sort=Dear", 400, "'Dear' - at `sort`. Choose from: "),
             ("nothing", 404, "no such route"), ("plugins/holographic/curate", 405, "POST"),
         ]:  # fmt: skip
             answer = ask(server, path)
@@ -283,8 +284,11 @@ def test_an_agent_calls_every_tool(history, tmp_path, run):
             events.write_text(events.read_text().replace("wombats", "badgers"))
             assert list(await call("rehydrate")) == ["error"]
             url = (await call("dashboard"))["url"]
-            assert await call("dashboard") == {"status": "already running", "url": url}
-            assert httpx2.get(url.replace("/?", "/api/cost?"), trust_env=False).json()["totals"]["requests"] == 1
+            for _ in range(2):
+                first, second = (httpx2.get(url.replace("/?", "/api/cost?"), trust_env=False) for _ in range(2))
+                assert (first.json()["totals"]["requests"], second.status_code) == (1, 401)
+                status, url = (await call("dashboard")).values()
+                assert status == "already running"
             assert await call("dashboard", action="stop") == {"status": "stopped"}
             assert called == {tool.name for tool in (await client.list_tools()).tools}
 

@@ -217,6 +217,40 @@ def test_no_panel_shows_text_to_a_viewer_of_figures(name, talkative, monkeypatch
     assert SAID not in shown()
 
 
+def test_a_viewer_of_figures_gets_no_dead_link_false_file_or_folder(talkative, home, monkeypatch):
+    def shown(name, level, **settings):
+        with monkeypatch.context() as patch:
+            for variable, value in variables_for(workbench.open().scope, level).items():
+                patch.setenv(variable, value)
+            return "".join(one.html(is_live=True) for one in notebook_page(name, **settings).panels.values())
+
+    for name, tab in (("why", "where"), ("activity", "edits")):
+        assert 'href="/sessions' in shown(name, Level.TEXT, tab=tab)
+        html = shown(name, Level.FIGURES, tab=tab)
+        assert ('href="/sessions' in html, ">[withheld]<" in html, "All files together" in html) == (False, False, True)
+    assert [str(home) in shown("savings", level) for level in Level] == [False, False, True]
+
+
+def test_the_door_says_what_is_wrong_and_the_owner_stays_the_owner(login, tmp_path, run):
+    viewer, _ = links_of(tmp_path)
+    with (
+        serving(tmp_path, "dashboard", "--port", "0") as server,
+        httpx2.Client(base_url=server.url, trust_env=False) as client,
+    ):
+        client.get(f"/view/{viewer}")
+        assert 'href="/login"' in client.get("/operations").text
+        client.post(
+            "/login", data={"password": PASSWORD, "_xsrf": re.search('value="(.*?)"', client.get("/login").text)[1]}
+        )
+        assert "stay logged in" in client.get(f"/view/{viewer}").text
+        assert client.get("/api/runs/1/report").status_code == 404
+        assert "[dashboard]" in client.get("/login", headers={"Host": "other.test"}).text
+        assert "is wrong" in ask(server, "cost", secret="mistyped")[1]["detail"]
+        answer = client.post("/api/sql", content=b" " * 5_000_000)
+        assert (answer.status_code, answer.json()) == (413, {"detail": "A body may have 1 MiB."})
+    assert [run("link", action, "VIEWER").status for action in ("add", "revoke", "revoke")] == [2, 0, 2]
+
+
 def test_a_viewer_cannot_press_a_button(talkative, monkeypatch):
     monkeypatch.setenv(DASHBOARD_VARIABLE, VIEWING)
     heading = next(one for one in notebook_page("sessions", read="s1").panels.values() if one.content.acts)
@@ -313,6 +347,10 @@ def test_the_owner_sets_it_all_up_in_a_browser_and_a_colleague_looks(talkative, 
         send("New schedule", "Add the schedule", Name="nightly", When="sometimes")
         expect(page.get_by_role("alert")).to_contain_text("does not say when")
         send("New schedule", "Add the schedule", When="daily 3am")
+        page.set_viewport_size({"width": 400, "height": 900})
+        expect(panel(page, "Schedules").get_by_role("button", name="Remove")).to_be_attached()
+        assert panel(page, "Schedules").locator(".wb-scroll").evaluate("one => one.scrollWidth <= one.clientWidth")
+        page.set_viewport_size({"width": 1280, "height": 720})
         page.get_by_role("button", name="Run now").click()
         expect(panel(page, "Runs")).to_contain_text("Found 1 file")
         until(lambda: list((tmp_path / "out").glob("nightly-*.txt")))
@@ -339,6 +377,7 @@ def test_the_owner_sets_it_all_up_in_a_browser_and_a_colleague_looks(talkative, 
 
         page.goto(server.url + path)
         expect(total(page)).to_contain_text("$")
+        expect(page.get_by_role("navigation")).to_contain_text("Viewer")
         expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(
             ["Cost", "Why", "Savings", "Activity", "Explore"]
         )

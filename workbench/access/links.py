@@ -26,19 +26,21 @@ class Links:
         with self._file.changing() as database:
             if not database.execute("select 1 from owner").fetchone():
                 raise UsageError("A shared dashboard needs a password. Set one with `workbench login password`.")
-            database.execute("delete from links where name = ? and expires_at < ?", [name, now])
+            for old in database.execute("select * from links").fetchall():
+                if old["name"].casefold() == name.casefold():
+                    if old["expires_at"] >= now:
+                        raise UsageError(f'There is a link "{old["name"]}" already. Revoke it first.')
+                    database.execute("delete from links where name = ?", [old["name"]])
             link = name, digest_of(secret), shows_text, now + days * 86400
-            if not database.execute("insert or ignore into links values (?, ?, ?, ?)", link).rowcount:
-                raise UsageError(f'There is a link "{name}" already. Revoke it first.')
+            database.execute("insert into links values (?, ?, ?, ?)", link)
         return f"/view/{secret}"
 
     def revoke(self, name: str) -> None:
-        if not self._file.rows(
-            "delete from links where name = ? returning name", name.encode(errors="replace").decode()
-        ):
-            raise NotFoundError(
-                f'There is no link "{name}". {suggestion(name, (one["name"] for one in self.listed()))}'
-            )
+        known = [one["name"] for one in self.listed()]
+        if not (found := [one for one in known if one.casefold() == name.strip().casefold()]):
+            raise NotFoundError(f'There is no link "{name}". {suggestion(name, known)}')
+        for one in found:
+            self._file.rows("delete from links where name = ?", one)
 
     def listed(self) -> list[Row]:
         return [

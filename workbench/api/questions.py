@@ -1,6 +1,7 @@
 """A typed function as a question that a client can ask. Its signature is the schema, and its docstring the help."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,7 +40,14 @@ class Question:
             kept = {name: value for name, value in given.items() if value not in ("", None)}
             return msgspec.structs.asdict(msgspec.convert(kept, self._arguments, strict=False))
         except msgspec.ValidationError as error:
-            raise UsageError(f"{str(error).replace('`$.', '`').removeprefix('Object ').capitalize()}.") from None
+            raise UsageError(self._explained(str(error))) from None
+
+    def _explained(self, error: str) -> str:
+        said = error.replace("`$.", "`").removeprefix("Object ")
+        place = re.fullmatch(r"Invalid enum value .* - at `(\w+)(\[\d+\])?`", said)
+        own = self.schema["properties"][place[1]] if place else {}
+        choices = ", ".join(map(str, own.get("items", own).get("enum", [])))
+        return f"{said[:1].upper()}{said[1:]}." + f" Choose from: {choices}." * bool(choices)
 
     @cached_property
     def _arguments(self) -> type[msgspec.Struct]:

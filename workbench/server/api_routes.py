@@ -26,8 +26,6 @@ from workbench.history import History
 from workbench.server.handler import Handler, Refusal
 from workbench.server.identity import Visitor
 
-MAX_BODY_BYTES = 2**20
-
 _STATUSES = {NotFoundError: 404, UsageError: 400, RefusedError: 403, QueueFullError: 429, WorkbenchError: 422}
 _MOST_STREAMS = 100
 _EVENT_SECONDS, _QUIET_ROUNDS = 0.5, 30
@@ -81,8 +79,6 @@ class QuestionHandler(ApiHandler):
     post = get
 
     def _body(self) -> Row:
-        if len(self.request.body) > MAX_BODY_BYTES:
-            raise Refusal(413, f"A body may have {MAX_BODY_BYTES >> 20} MiB.")
         try:
             return msgspec.json.decode(self.request.body or b"{}", type=Row)
         except (ValueError, RecursionError) as error:
@@ -149,7 +145,7 @@ class ReportHandler(ApiHandler):
         self.require(Level.OWNER)
         try:
             if not (report := self.operations.runs.message(int(run_id)).report):
-                raise NotFoundError(f"Run {run_id} made no report.")
+                raise NotFoundError(f"Run {run_id} made no report, or that was erased.")
         except WorkbenchError as error:
             raise _refusal_for(error) from None
         self.set_header("Content-Type", "application/octet-stream")

@@ -4,7 +4,6 @@ import asyncio
 import errno
 import logging
 import os
-import secrets
 import signal
 import ssl
 import subprocess
@@ -19,7 +18,6 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 from jupyter_server.serverapp import ServerApp
-from tornado.httpserver import HTTPServer
 from tornado.ioloop import PeriodicCallback
 from tornado.netutil import bind_sockets
 from traitlets.config import Config as JupyterConfig
@@ -36,12 +34,12 @@ from workbench.kernels import OwnPython, kernel_config, kernel_environment
 from workbench.processes import python_command
 from workbench.server.answering import Answering
 from workbench.server.background import keep_in_sync
+from workbench.server.bodies import MAX_DRAINED_BYTES, CappedServer
 from workbench.server.identity import Gate, Identity
 from workbench.server.kernel_pool import KernelPool
 from workbench.server.page_routes import variables_for
 from workbench.server.routes import routes
 
-_MAX_REQUEST_BYTES = 4 * 2**20
 _SHARED_TOKEN_CHARACTERS = 24
 _SWEEP_MILLISECONDS = 500
 _WIDGET_MESSAGES = ["comm_open", "comm_close", "comm_msg", "comm_info_request", "kernel_info_request"]
@@ -125,24 +123,32 @@ def serve(
         server = assemble(history, listening, Path(folder), allows_writes=allows_writes)
         gate, operations = server.web_app.settings["gate"], server.web_app.settings["operations"]
 
+        # Without a token of its own choosing, a program that starts it only passes the link on.
+        is_passed_on = is_attached and not gate.fixed_token
+
+        def announce_link() -> str:
+            token = gate.single_use_token() if is_passed_on else gate.token
+            link = address if gate.wants_password() else f"{address}?token={quote(token, safe='')}"
+            announce(address, history.config.dashboard.url or link)
+            return link
+
         def start() -> None:
             # Only a proxy on this machine is believed about where a request came from.
             is_proxied = bool(history.config.dashboard.url) and is_loopback(host)
-            http = HTTPServer(server.web_app, max_body_size=_MAX_REQUEST_BYTES, ssl_options=tls, xheaders=is_proxied)
+            http = CappedServer(server.web_app, max_body_size=MAX_DRAINED_BYTES, ssl_options=tls, xheaders=is_proxied)
             http.add_sockets(sockets)
             server.kernel_manager.fill()
             PeriodicCallback(lambda: server.kernel_manager.sweep(gate.still_admits), _SWEEP_MILLISECONDS).start()
             # Its first build would hold this interpreter for two seconds.
             build = partial(subprocess.run, python_command("workbench.assets:vega_bundle"), stdin=subprocess.DEVNULL)
             server.web_app.settings["vega_built"] = asyncio.ensure_future(asyncio.to_thread(build))
-            link = address if gate.wants_password() else f"{address}?token={quote(gate.token, safe='')}"
             operations.log.write("info", "server", f"Listening on {address}")
-            announce(address, history.config.dashboard.url or link)
+            link = announce_link()
             if opens_browser:
-                gate.single_use_token = once = secrets.token_hex(24)
-                threading.Thread(target=webbrowser.open, args=[f"{address}?token={once}"], daemon=True).start()
+                once = link if is_passed_on else f"{address}?token={gate.single_use_token()}"
+                threading.Thread(target=webbrowser.open, args=[once], daemon=True).start()
             if is_attached:
-                threading.Thread(target=_stop_with_input, args=[server], daemon=True).start()
+                threading.Thread(target=_follow_input, args=[server, announce_link], daemon=True).start()
 
         with keep_in_sync(history), operations.in_background():
             server.io_loop.add_callback(start)
@@ -169,9 +175,11 @@ def assemble(history: History, listening: Listening, folder: Path, *, allows_wri
     return server
 
 
-def _stop_with_input(server: Any) -> None:
-    while os.read(0, 1024):
-        pass
+def _follow_input(server: Any, announce_link: Callable[[], object]) -> None:
+    """Each line asks for a link, and the end stops the server."""
+    while typed := os.read(0, 1024):
+        for _ in range(typed.count(b"\n")):
+            server.io_loop.add_callback(announce_link)
     server.io_loop.add_callback(server.stop)
 
 

@@ -14,6 +14,10 @@ from workbench.server.identity import Gate, Visitor
 
 TEMPLATES = Path(__file__).parent / "templates"
 
+_UNKNOWN_HOST = (
+    "This dashboard does not answer to that host name. To be reached there, it needs that address as `url` under "
+    "[dashboard] in config.toml, and a restart."
+)
 _REFUSALS = {Level.TEXT: "This link does not show text.", Level.OWNER: "Only the dashboard's owner may do that."}
 
 
@@ -36,6 +40,8 @@ class Handler(JupyterHandler):
 
     def require(self, level: Level) -> Visitor:
         visitor: Visitor | None = self.current_user
+        if not visitor and "Authorization" in self.request.headers:
+            raise Refusal(401, "That token or viewer's secret is wrong, or has ended. It is sent as: Bearer …")
         if not visitor:
             raise Refusal(401, "Send a token or a viewer's secret as: Authorization: Bearer …")
         if visitor.level < level:
@@ -46,10 +52,12 @@ class Handler(JupyterHandler):
         error = details.get("exc_info", [None] * 2)[1]
         if status_code == 500:  # Its message may quote a transcript.
             self.operations.log.write("error", "server", f"{type(self).__name__} failed with {type(error).__name__}.")
-        self.show_error(getattr(error, "detail", None) or getattr(error, "log_message", None) or f"{self._reason}.")
+        detail = getattr(error, "detail", None) or getattr(error, "log_message", None) or f"{self._reason}."
+        self.show_error(_UNKNOWN_HOST if status_code == 403 and not self.check_host() else detail)
 
     def show_error(self, detail: str) -> None:
-        self.show(message=detail)
+        is_refused = self.get_status() in (401, 403) and self.check_host()
+        self.show(message=detail, offers_login=is_refused and self.gate.login.has_password())
 
     def show(self, **values: object) -> None:
         """A small page with a message or the login form."""

@@ -25,18 +25,23 @@ class Gate:
 
     def __init__(self, *, is_shared: bool) -> None:
         self.login, self.links, self._is_shared = Login(workbench_home()), Links(workbench_home()), is_shared
-        self._fixed_token = os.environ.get("WORKBENCH_TOKEN")
-        self.token = self._fixed_token or secrets.token_hex(24)
-        self.single_use_token = ""  # For a browser's command line, which other users can read.
+        self.fixed_token = os.environ.get("WORKBENCH_TOKEN")
+        self.token = self.fixed_token or secrets.token_hex(24)
+        self._single_use_token = ""
         self._token_session = secrets.token_urlsafe(32)
 
     def wants_password(self) -> bool:
         return self._is_shared or self.login.has_password()
 
+    def single_use_token(self) -> str:
+        """For a link that others may read, as in a browser's command line or a transcript. It ends the one before."""
+        self._single_use_token = secrets.token_hex(24)
+        return self._single_use_token
+
     def session_for(self, token: str) -> str | None:
         """For the token in an address."""
-        if _is_same(token, self.single_use_token):
-            self.single_use_token = ""
+        if _is_same(token, self._single_use_token):
+            self._single_use_token = ""
         elif not _is_same(token, self.token):
             return None
         return None if self.wants_password() else self._token_session
@@ -44,7 +49,7 @@ class Gate:
     def visitor(self, secret: str, *, is_script: bool) -> Visitor | None:
         level: Level | None
         if _is_same(secret, self.token if is_script else self._token_session):
-            level = Level.OWNER if (is_script and self._fixed_token) or not self.wants_password() else None
+            level = Level.OWNER if (is_script and self.fixed_token) or not self.wants_password() else None
         else:
             level = Level.OWNER if not is_script and self.login.is_session(secret) else self.links.level_of(secret)
         return Visitor(level.name.lower(), level=level, secret=secret, is_script=is_script) if level else None

@@ -5,6 +5,7 @@ from asyncio import to_thread
 
 from jupyter_server.auth.decorator import allow_unauthenticated
 
+from workbench.access.credentials import Level
 from workbench.access.links import MAX_DAYS
 from workbench.access.login import SESSION_DAYS, TooManyAttemptsError
 from workbench.errors import RefusedError
@@ -58,5 +59,8 @@ class LinkHandler(Handler):
         """The secret moves into a cookie, so that it does not travel on in a copied address."""
         if not self.gate.links.level_of(secret):
             raise Refusal(403, "This link has expired or was revoked. Ask for a new one.")
+        if self.current_user and self.current_user.level == Level.OWNER:
+            self.show(message="This link works. You stay logged in as the owner: a private window shows what it opens.")
+            return
         remember(self, secret, MAX_DAYS)
         self.redirect("/")

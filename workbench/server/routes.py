@@ -1,12 +1,13 @@
 """All that the dashboard serves. There is no route that creates a kernel, reads a file or opens a terminal."""
 
-from asyncio import to_thread
+from asyncio import Future, to_thread
 from typing import Any
 
 from jupyter_server.base.handlers import FileFindHandler
 from jupyter_server.services.kernels.handlers import KernelHandler
 from jupyter_server.services.kernels.websocket import KernelWebsocketHandler
 from tornado import web
+from tornado.websocket import WebSocketClosedError
 from voila.paths import collect_static_paths
 from voila.shutdown_kernel_handler import VoilaShutdownKernelHandler
 from voila.utils import get_voila_labextensions_path
@@ -42,7 +43,15 @@ class KernelStatusHandler(OwnKernel, KernelHandler):
 
 
 class ChannelsHandler(OwnKernel, KernelWebsocketHandler):
-    pass
+    def write_message(self, message: Any, binary: bool = False) -> Future[None]:
+        """A page may be left at any moment, and nobody awaits what was being sent to it."""
+        try:
+            sent = super().write_message(message, binary)
+        except WebSocketClosedError:
+            sent = Future()
+            sent.set_result(None)
+        sent.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return sent
 
 
 class ShutdownHandler(OwnKernel, VoilaShutdownKernelHandler):  # type: ignore[misc]

@@ -11,13 +11,14 @@ from workbench.scope import Scope
 
 class SpawnedDashboard:
     def __init__(self, scope: Scope) -> None:
-        self._scope, self._url = scope, ""
+        self._scope = scope
         self._process: subprocess.Popen[str] | None = None
 
     def start(self, port: int) -> Row:
         if self._process and self._process.poll() is None:
-            return {"status": "already running", "url": self._url}
-        # Its link goes into a transcript, so it must not hold a token that lasts.
+            print(file=self._process.stdin, flush=True)  # That asks for a new link.
+            return {"status": "already running", "url": self._link()}
+        # Its link goes into a transcript. With no token fixed, it works once.
         environment = {name: value for name, value in os.environ.items() if name != "WORKBENCH_TOKEN"}
         self._process = subprocess.Popen(
             workbench_command("dashboard", f"--port={port}", "--attached"),
@@ -26,12 +27,15 @@ class SpawnedDashboard:
             env=environment | self._scope.environment(),
             text=True,
         )
+        return {"status": "started", "url": self._link()}
+
+    def _link(self) -> str:
+        assert self._process
         assert self._process.stdout
         self._process.stdout.readline()
         if not (words := self._process.stdout.readline().split()):
             raise WorkbenchError("The dashboard did not start. Its port may be taken: 0 picks a free one.")
-        self._url = words[-1]
-        return {"status": "started", "url": self._url}
+        return words[-1]
 
     def stop(self) -> Row:
         process, self._process = self._process, None
