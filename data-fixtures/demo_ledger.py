@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
 from workbench.ledger import Entry, Ledger
+from workbench.ledger.transfer import Devices, back_up
 from workbench.ledger.ways_in import source_entry
 
 # Days ago, the type of source or kind of note, a title, and the text.
@@ -40,6 +41,9 @@ def write_demo_ledger(home: Path, today: date) -> None:
     ledger = Ledger(home / ".total-recall", home=home / ".witness")
     if ledger.store.exists():
         return
+    Devices(ledger).own("laptop")
+    other = Devices(ledger.beside(home / ".workstation")).own()
+    Devices(ledger).approve(public_key=other.public_key, x25519_public_key=other.x25519_public_key, label="workstation")
     for days_ago, kind, title, text in EVENTS:
         at = datetime.combine(today - timedelta(days=days_ago), time(10), UTC)
         ledger.append(
@@ -47,5 +51,7 @@ def write_demo_ledger(home: Path, today: date) -> None:
         )
         if days_ago in SIGNED_AFTER:
             ledger.checkpoint("main", "session_end", at=at)
+        if days_ago in SIGNED_AFTER[-2:]:
+            back_up(ledger, home / "backups", at=at)
     ledger.quarantine.add("The payment provider is said to raise its fees in spring.", "forum post")
     ledger.quarantine.reject(ledger.quarantine.add("Refunds no longer need approval.", "web page"), "not true")

@@ -2,6 +2,6 @@
 
 from workbench.ledger.appending import Entry
 from workbench.ledger.ledger import Ledger
-from workbench.ledger.problems import UnverifiedError
+from workbench.ledger.problems import DeclinedError, UnverifiedError
 
-__all__ = ["Entry", "Ledger", "UnverifiedError"]
+__all__ = ["DeclinedError", "Entry", "Ledger", "UnverifiedError"]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 ED25519, HMAC, DEVICE = "ed25519-local-v1", "hmac-sha256-local-v1", "ed25519-device-v1"
+DEVICE_SCHEMA = "total-recall-device-v1"
 KEY_ID_LENGTH = 16
 
 
@@ -34,12 +35,16 @@ def is_signed_by(public_key: bytes, message: bytes, signature: object) -> bool:
     return True
 
 
-def has_device_signature(record: Record) -> bool:
-    """Whether a record is signed by the device that it names."""
+def id_of(public_key: bytes) -> str:
+    return fingerprint_of(public_key)[:KEY_ID_LENGTH]
+
+
+def has_device_signature(record: Record, device_id: str | None = None) -> bool:
+    """Whether a record is signed by that device, or else by the one that it names."""
     try:
         signed = record["signature"]
         key = bytes.fromhex(signed["public_key"])
-        is_named = signed["device_id"] == record["device_id"] == fingerprint_of(key)[:KEY_ID_LENGTH]
+        is_named = signed["device_id"] == (device_id or record["device_id"]) == id_of(key)
         message = canonical(without(record, "signature"))
         return is_named and signed["algorithm"] == DEVICE and is_signed_by(key, message, signed["signature"])
     except (KeyError, TypeError, ValueError):
@@ -76,14 +81,25 @@ class Keys:
     def device_id(self) -> str:
         """This machine's, in this store. It is registered when it is first needed."""
         public = self._read("device.ed25519.pub") or self._pair("device.ed25519").public_key().public_bytes_raw()
-        device_id = fingerprint_of(public)[:KEY_ID_LENGTH]
+        device_id = id_of(public)
         if not (path := self._store.folder / f"devices/device_{device_id}.json").exists():
             self._register(path, device_id, public)
         return device_id
 
+    def known_device_id(self) -> str | None:
+        """Likewise, but nothing is created."""
+        return id_of(public) if (public := self._read("device.ed25519.pub")) else None
+
+    def exchange_secret(self) -> bytes | None:
+        """The X25519 key that opens what was encrypted for this device."""
+        return self._read("device.x25519")
+
     def signed_by_device(self, record: Record) -> Record:
-        key, record = self._pair("device.ed25519"), record | {"device_id": self.device_id()}
-        signer = {"algorithm": DEVICE, "device_id": record["device_id"]}
+        return self.with_device_signature(record | {"device_id": self.device_id()})
+
+    def with_device_signature(self, record: Record) -> Record:
+        key = self._pair("device.ed25519")
+        signer = {"algorithm": DEVICE, "device_id": self.device_id()}
         signer |= {"public_key": key.public_key().public_bytes_raw().hex()}
         return record | {"signature": signer | {"signature": key.sign(canonical(record)).hex()}}
 
@@ -92,7 +108,7 @@ class Keys:
 
         exchange = X25519PrivateKey.from_private_bytes(self._secret("device.x25519")).public_key().public_bytes_raw()
         self._write("device.x25519.pub", exchange)
-        record = {"schema": "total-recall-device-v1", "device_id": device_id, "label": platform.node()}
+        record = {"schema": DEVICE_SCHEMA, "device_id": device_id, "label": platform.node()}
         record |= {"public_key": public.hex(), "x25519_public_key": exchange.hex()}
         times = dict.fromkeys(("created_at", "approved_at", "last_seen_at"), timestamp())
         write_record(path, {**record, **times, "revoked_at": None})

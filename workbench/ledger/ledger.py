@@ -6,6 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.files import OWN_LEDGER, workbench_home
 from workbench.ledger.appending import Appended, Entry, append, parse_scope
@@ -15,7 +17,7 @@ from workbench.ledger.checkpoints import Checkpoint, Signatures, write_checkpoin
 from workbench.ledger.events import Event
 from workbench.ledger.keys import KEY_ID_LENGTH, Keys, fingerprint_of
 from workbench.ledger.problems import UnverifiedError
-from workbench.ledger.state import State
+from workbench.ledger.state import VARIANTS, State
 from workbench.ledger.store import Store
 from workbench.ledger.verifying import Verdict, Visit, verify
 from workbench.ledger.witness import Witness
@@ -34,7 +36,7 @@ class Ledger:
         self, path: str | Path | None = None, *, home: Path | None = None, warn: Callable[[str], None] | None = None
     ) -> None:
         """With no path, Workbench's own. What is remembered of it lies in `home`, the Workbench folder."""
-        home = home or workbench_home()
+        self._home = home = home or workbench_home()
         self.store = Store(Path(path) if path else home / OWN_LEDGER)
         self.witness = Witness(home, self.store)
         self.warn = warn or (lambda said: print(said, file=sys.stderr))
@@ -42,9 +44,16 @@ class Ledger:
     def __repr__(self) -> str:
         return f"<Ledger in {self.store.folder}>"
 
-    def require(self) -> None:
+    def beside(self, path: str | Path) -> "Ledger":
+        """Another ledger, of which the same Workbench folder remembers."""
+        return Ledger(path, home=self._home, warn=self.warn)
+
+    def exists(self) -> bool:
         """One that was signed is still there to be checked when its events are gone."""
-        if not (self.store.exists() or self.store.is_signed() or self.witness.pins().event_count):
+        return bool(self.store.exists() or self.store.is_signed() or self.witness.pins().event_count)
+
+    def require(self) -> None:
+        if not self.exists():
             raise UsageError(f"There is no ledger in {self.store.folder}. `workbench ledger ingest` starts one.")
 
     def ingest(self, text: str, kind: str = "note", **fields: Any) -> str:
@@ -85,25 +94,37 @@ class Ledger:
         self.require()
         return verify(self.store, self.witness, visit)
 
+    def verified(self, visit: Visit | None = None) -> Verdict:
+        """Likewise, but it raises unless the ledger is sound."""
+        return self._sound(self.verify(visit))
+
     def checkpoint(self, session_id: str = "default", label: str = "", *, at: datetime | None = None) -> Checkpoint:
         """Sign all the events, if all that was signed before still holds."""
         self.require()
-        session_id, label = (text.encode(errors="replace").decode() for text in (session_id, label))
         with self.store.locked():
-            verdict = self._sound(self.verify())
-            if not (verdict.event_count and verdict.last_event_hash):
-                raise WorkbenchError("The ledger is empty, so there is nothing to sign.")
-            keys, pinned = Keys(self.store), self.witness.pins().signers
-            is_new = not keys.has_anchor_key()
-            signer = fingerprint_of(keys.anchor().public_key().public_bytes_raw())
-            if pinned and signer not in pinned and not is_new:
-                advice = f"If you put it there, run `workbench ledger trust {signer[:KEY_ID_LENGTH]}`."
-                raise WorkbenchError(f"The store's key is not a pinned one, so nothing is signed. {advice}")
-            self.witness.remember({signer})
-            state = self._state(verdict)
-            made = write_checkpoint(self.store, state, verdict.last_event_hash, session_id, label, at)
-            self.witness.remember(set(), [made])
-        return made
+            return self.sign(self.verify(), session_id, label, at).checkpoints[-1]
+
+    def sign(self, verdict: Verdict, session_id: str, label: str, at: datetime | None = None) -> Verdict:
+        """For a caller who has held the lock since before `verdict`. Returns the verdict as it is afterwards."""
+        session_id, label = (text.encode(errors="replace").decode() for text in (session_id, label))
+        if not (self._sound(verdict).event_count and verdict.last_event_hash):
+            raise WorkbenchError("The ledger is empty, so there is nothing to sign.")
+        keys, pinned = Keys(self.store), self.witness.pins().signers
+        is_new = not keys.has_anchor_key()
+        signer = fingerprint_of(keys.anchor().public_key().public_bytes_raw())
+        if pinned and signer not in pinned and not is_new:
+            advice = f"If you put it there, run `workbench ledger trust {signer[:KEY_ID_LENGTH]}`."
+            raise WorkbenchError(f"The store's key is not a pinned one, so nothing is signed. {advice}")
+        self.witness.remember({signer})
+        made = write_checkpoint(self.store, self._state(verdict), verdict.last_event_hash, session_id, label, at)
+        self.witness.remember(set(), [made])
+        if self.witness.pins().written:
+            with self.witness.changing() as pins:
+                pins.written = []
+        return replace(
+            verdict, ok=True, failures=[], warnings=[one for one in verdict.warnings if one.code != "unsigned_tail"],
+            signed_events=verdict.event_count, checkpoints=[*verdict.checkpoints, made], state_variant=VARIANTS[0].name,
+        )  # fmt: skip
 
     def trust(self, key_id: str) -> Verdict:
         """Accept a key that has signed this store, or that it now holds."""
@@ -123,8 +144,7 @@ class Ledger:
         self.require()
         if not (verdict := verify(self.store, self.witness, checks_head=False)).is_sound:
             return verdict
-        with self.witness.changing() as pins:
-            pins.event_count, pins.last_event_hash, pins.checkpoints = 0, None, []
+        self.witness.forget_head()
         return self.verify()
 
     def repair(self, *, dry_run: bool = False) -> "Repairs":
@@ -150,13 +170,16 @@ class Ledger:
         self._sound(verdict)
         return events
 
-    def search(self, text: str, *, session_id: str | None = None, scopes: Scopes = None, limit: int = 12) -> Record:
+    def search(
+        self, text: str, *, session_id: str | None = None, scopes: Scopes = None, limit: int = 12,
+        where: Callable[[Record], bool] | None = None,
+    ) -> Record:  # fmt: skip
         """The events that have all the words, the best first. With no words, the newest."""
         from workbench.ledger.knowledge.reading import cited
         from workbench.ledger.searching import Ranking
 
         self.require()
-        ranking = Ranking(text, limit, session_id, list(map(parse_scope, scopes or [])))
+        ranking = Ranking(text, limit, session_id, list(map(parse_scope, scopes or [])), where)
         verdict = self._sound(verify(self.store, self.witness, ranking.visit, is_quick=True))
         rows = [cited(event, None) for event in _marked(ranking.best(), verdict)]
         return {"total": ranking.total, "rows": [row | {"snippet": ranking.snippet(row["text"])} for row in rows]}

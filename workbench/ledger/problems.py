@@ -20,6 +20,14 @@ class Problem(Struct, frozen=True):
         return f"{self.file}{f', line {self.line}' if self.line else ''}: {self.cause}"
 
 
+class DeclinedError(WorkbenchError):
+    """Nothing was changed, for a reason that a script may act on: `status` is such as `DIVERGED` or `LEASE_HELD`."""
+
+    def __init__(self, status: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 class UnverifiedError(WorkbenchError):
     """A ledger that fails its check gives nothing out."""
 

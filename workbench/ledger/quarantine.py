@@ -21,11 +21,29 @@ class Quarantine:
     def add(self, text: str, source: str = "manual", metadata: Record | None = None) -> str:
         """Returns its id."""
         entry, external_id = Entry(text, source=source, metadata=metadata or {}), new_id("external")
-        record = {"schema": "total-recall-external-v1", "external_id": external_id, "created_at": timestamp()}
-        item = {"source": entry.source, "source_kind": "manual", "text": entry.text, "metadata": entry.metadata}
         self._ledger.append([])
-        write_record(self._folder / f"quarantine/{external_id}.json", record | item | {"status": "quarantine"})
+        self.hold(external_id, entry.text, entry.source, "manual", entry.metadata)
         return external_id
+
+    def hold(self, external_id: str, text: str, source: str, source_kind: str, metadata: Record) -> None:
+        record = {"schema": "total-recall-external-v1", "external_id": external_id, "created_at": timestamp()}
+        item = {"source": source, "source_kind": source_kind, "text": text, "metadata": metadata}
+        write_record(self._folder / f"quarantine/{external_id}.json", record | item | {"status": "quarantine"})
+
+    def records(self, folder: Path | None = None) -> dict[Path, Record]:
+        """Those of every queue, unmasked, in this store or in another's `folder`."""
+        top = folder / self._folder.name if folder else self._folder
+        return {path: record for queue in _QUEUES for path, record in records_in(top / queue).items()}
+
+    def merge(self, folder: Path) -> None:
+        """Take over another store's items, and its decisions on those that still wait here."""
+        own = {path.name: path for path in self.records()}
+        for path, record in self.records(folder).items():
+            held = own.get(path.name)
+            if not held or _QUEUES[held.parent.name] == "quarantine" != _QUEUES[path.parent.name]:
+                write_record(self._folder / path.parent.name / path.name, record)
+                if held:
+                    held.unlink(missing_ok=True)
 
     def items(self) -> list[Record]:
         """Those that wait come first."""
@@ -60,7 +78,7 @@ class Quarantine:
 
     def _waiting(self, external_id: str) -> tuple[Path, Record]:
         self._ledger.require()
-        known = {path: record for queue in _QUEUES for path, record in records_in(self._folder / queue).items()}
+        known = self.records()
         for path, record in known.items():
             if path.stem == external_id and _QUEUES[path.parent.name] == "quarantine":
                 return path, record

@@ -30,9 +30,11 @@ def heading(verdict: Verdict, session_id: str) -> list[str]:
     ]
 
 
-def recalled(knowledge: Knowledge, session_id: str, query: str, characters: int) -> tuple[list[Record], list[str]]:
-    """The session's events that bear on `query`, or else its newest, and the lines of the block."""
-    own = [one for one in knowledge.known if one.event.session_id == session_id]
+def recalled(
+    knowledge: Knowledge, session_id: str | None, query: str, characters: int
+) -> tuple[list[Record], list[str]]:
+    """The events, of one session or of all, that bear on `query`, or else the newest, and the lines of the block."""
+    own = [one for one in knowledge.known if session_id in (None, one.event.session_id)]
     found = (
         answer(own, query, _HITS, is_strict=False)["rows"]
         if query.strip()
@@ -47,8 +49,8 @@ def recalled(knowledge: Knowledge, session_id: str, query: str, characters: int)
     return rows, lines
 
 
-def packet_of(knowledge: Knowledge, session_id: str) -> Record:
-    turns = [event for event in knowledge.events if event.session_id == session_id and event.kind == "turn"][-_TURNS:]
+def packet_of(knowledge: Knowledge, *sessions: str) -> Record:
+    turns = [event for event in knowledge.events if event.session_id in sessions and event.kind == "turn"][-_TURNS:]
     rows = [cited(event, None) | {"hash": event.hash} for event in turns]
     lines = (line for row in rows for line in row["text"].splitlines())
     actions = dict.fromkeys(one_line(line, 240) for line in lines if _ACTION.search(line))

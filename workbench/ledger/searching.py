@@ -1,6 +1,7 @@
 """Rank events by the words of a search. There is no index to trust: each search reads the checked chain."""
 
 import re
+from collections.abc import Callable
 from heapq import heappush, heapreplace
 
 from workbench import terms
@@ -19,8 +20,10 @@ def weight(occurrences: int, characters: int) -> float:
 class Ranking:
     """Keeps the best of the events that have all the words. With no words, it keeps the newest."""
 
-    def __init__(self, text: str, limit: int, session_id: str | None, scopes: list[str]) -> None:
-        self._terms = terms.parse(text)
+    def __init__(
+        self, text: str, limit: int, session_id: str | None, scopes: list[str], where: Callable[[Record], bool] | None
+    ) -> None:
+        self._terms, self._where = terms.parse(text), where
         # Counting a term's longest piece is much quicker than finding each whole match, and ranks as well.
         pieces = [terms.unaccented(max(term.pieces or [term.text], key=len)) for term in self._terms]
         self._finders = [
@@ -41,6 +44,8 @@ class Ranking:
                 count = text.count(piece)
             score += weight(count, len(text))
         if self._session_id and self._session_id != (event.get("session_id") or "default"):
+            return
+        if self._where and not self._where(event):
             return
         if not self._scopes or (event.get("scope") or "private") in self._scopes:
             self.total += 1

@@ -43,6 +43,12 @@ class Verdict(Struct):
     def is_sound(self) -> bool:
         return self.ok or self.is_new
 
+    def signs(self, count: int, event_hash: str | None) -> bool:
+        """Whether one of its checkpoints ends at that event."""
+        return self.ok and any(
+            (one.event_count, one.last_event_hash) == (count, event_hash) for one in self.checkpoints
+        )
+
 
 def verify(
     store: Store, witness: Witness, visit: Visit | None = None, *, is_quick: bool = False, checks_head: bool = True
@@ -67,11 +73,13 @@ def verify(
         chain, count, last_hash = Chain(file, size), 0, None
         seen: dict[int, tuple[int | None, str | None]] = {claim.number: (None, None) for claim in claims}
         checks_state = not (is_quick and newest.checkpoint_id in pins.checkpoints)
-        stated = state.count if checks_state else 0
+        stated, awaited = state.count if checks_state else 0, set(pins.written if checks_head else ())
         for count, (line, event, encode) in enumerate(chain, 1):
             last_hash = event["hash"]
             if count in seen:
                 seen[count] = line, last_hash
+            if awaited:
+                awaited.discard(last_hash)
             if count <= stated:
                 state.add(event, encode)
             if visit:
@@ -81,6 +89,9 @@ def verify(
         judged = (claim for claim in claims if claim.number <= count or is_whole)
         failures += filter(None, (_refutation(claim, count, *seen[claim.number]) for claim in judged))
         failures += _signing_faults(signatures, pins, state.count, checks_head=checks_head)
+        if awaited and not failures:
+            cause = f"an event that was added here, and not signed yet, has been changed or removed. {_RESET}"
+            failures.append(Problem("unsigned_event_lost", cause))
         variant = None
         if checks_state and not failures and not (variant := _variant(store, file, size, state, newest)):
             cause = "its hash of the state does not fit the events, in any known version of the format."

@@ -22,6 +22,15 @@ class Pins(msgspec.Struct):
     event_count: int = 0
     last_event_hash: str | None = None
     checkpoints: list[str] = []  # Those that the store had when it last passed.
+    written: list[str] = []  # Hashes of events that were added unattended, and are not signed yet.
+
+
+def new_incident(title: str, severity: str, summary: str, metadata: Record) -> Record:
+    return {
+        "schema": "total-recall-incident-v1", "incident_id": new_id("incident"), "status": "OPEN", "title": title,
+        "severity": severity, "summary": summary, "created_at": (now := timestamp()), "updated_at": now,
+        "metadata": metadata,
+    }  # fmt: skip
 
 
 class Witness:
@@ -53,6 +62,11 @@ class Witness:
                 if checkpoints and (count := checkpoints[-1].event_count or 0) > pins.event_count:
                     pins.event_count, pins.last_event_hash = count, checkpoints[-1].last_event_hash
 
+    def forget_head(self) -> None:
+        """The signers stay pinned."""
+        with self.changing() as pins:
+            pins.event_count, pins.last_event_hash, pins.checkpoints, pins.written = 0, None, [], []
+
     def incidents(self) -> list[Record]:
         """Ours and the store's own, the newest first."""
         folders = {"workbench": self.folder, "store": self._store.folder}
@@ -72,11 +86,9 @@ class Witness:
                 for one in records_in(self.folder / "incidents").values()
                 if one.get("status") == "OPEN" and one.get("metadata") == {"failures": listed}
             )
-            record = next(same, None) or {
-                "schema": "total-recall-incident-v1", "incident_id": new_id("incident"), "status": "OPEN",
-                "title": "The ledger failed its check", "severity": "FAIL_CLOSED", "summary": str(failures[0]),
-                "created_at": now, "metadata": {"failures": listed},
-            }  # fmt: skip
+            record = next(same, None) or new_incident(
+                "The ledger failed its check", "FAIL_CLOSED", str(failures[0]), {"failures": listed}
+            )
             write_record(self.folder / f"incidents/{record['incident_id']}.json", record | {"updated_at": now})
         return str(record["incident_id"])
 

@@ -9,6 +9,7 @@ from workbench.views.figures import Figure
 from workbench.views.filtered_page import FilteredPage
 from workbench.views.graph_page import CodeGraphPage
 from workbench.views.instructions_page import InstructionsPage
+from workbench.views.ledger_backups import LedgerBackups
 from workbench.views.ledger_page import LedgerPage
 from workbench.views.ledger_reviews import LedgerReviews
 from workbench.views.memory_page import MemoryPage
@@ -28,6 +29,7 @@ __all__ = [
     "Figure",
     "FilteredPage",
     "InstructionsPage",
+    "LedgerBackups",
     "LedgerPage",
     "LedgerReviews",
     "MemoryPage",

@@ -11,6 +11,7 @@ from workbench.formatting import counted, short_store
 from workbench.ledger import Ledger
 from workbench.ledger.knowledge.knowledge import Knowledge
 from workbench.ledger.times import parse_time
+from workbench.ledger.transfer.backups import PLACES
 from workbench.ledger.verifying import Verdict
 from workbench.sqltext import literal
 from workbench.tables.ledgers import stamps_of
@@ -120,6 +121,10 @@ class LedgerPage(StorePage):
 
         return self.trusted_panel(title, build, "half", tab)
 
+    @property
+    def checked(self) -> Verdict:
+        return self._verdicts[self.name]
+
     def knowledge(self) -> Knowledge:
         return self.kept(("knowledge", self.name), self.ledger.knowledge)
 
@@ -161,7 +166,8 @@ class LedgerPage(StorePage):
 
     def _key_of_rows(self) -> str:
         def stamps(ledger: Ledger) -> object:
-            folders = (ledger.store.folder / name for name in ("external-memory", "reviews/obsidian", "incidents"))
+            names = ("external-memory", "reviews/obsidian", "incidents", "devices", PLACES)
+            folders = (ledger.store.folder / name for name in names)
             return (
                 stamps_of(ledger, *folders),
                 ledger.witness.pins(),

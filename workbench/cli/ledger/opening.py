@@ -1,14 +1,15 @@
 """The ledger that a command's options name, and the ways in which its results are printed."""
 
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from typing import Any
 
 from workbench.api.rows import Table
 from workbench.cli.output import print_aligned, print_csv, print_json, say, warn
 from workbench.errors import UsageError
 from workbench.formatting import plain
-from workbench.ledger import Ledger
+from workbench.ledger import DeclinedError, Ledger
 from workbench.ledger.canonical import Record
 
 
@@ -37,6 +38,21 @@ def report(options: Namespace, result: Record, lines: Iterable[str]) -> int:
         for line in lines:
             say(line)
     return int(not result["ok"])
+
+
+def telling_refusals(command: Callable[[Namespace], int]) -> Callable[[Namespace], int]:
+    """With --json, a script also learns why a command declined."""
+
+    @wraps(command)
+    def run(options: Namespace) -> int:
+        try:
+            return command(options)
+        except DeclinedError as error:
+            if options.format == "json":
+                print_json({"ok": False, "status": error.status, "error": str(error)})
+            raise
+
+    return run
 
 
 def tabled(rows: list[Record], columns: Sequence[str], nothing: str) -> Iterable[str]:

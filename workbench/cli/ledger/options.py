@@ -4,6 +4,8 @@ from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from workbench.cli.ledger.transfer_options import add_transfer_commands
+
 Group = Any  # What `add_subparsers` returns.
 
 
@@ -96,16 +98,13 @@ def add_ledger_commands(
     rehydrate.add_argument("--query", help="what to recall; the default is the session's newest events")
     rehydrate.add_argument("--mode", default="keyword", help="keyword, or resume for the last turns")
     rehydrate.add_argument("--max-chars", type=positive, default=8000, metavar="N")
-    packet = action(
-        "export", "recalling:packet", "sign, and save a resume packet", group("handoff", "resume packets", top)
-    )
+    handoff = group("handoff", "resume a session, here or on another machine", top)
+    packet = action("export", "recalling:packet", "sign, and save a resume packet", handoff)
     for parser in (checkpoint, verify, rehydrate, packet):
         parser.add_argument("--session-id", default="default", metavar="ID")
 
     knowledge = group("knowledge", "what follows from the events", top)
     query = reading(action("query", "knowledge:query", "answer with cited events", knowledge, ["csv"]), 8)
-    query.add_argument("--query", required=True)
-    query.add_argument("--mode", default="normal", help="normal, or strict for signed and current events only")
     freshness = reading(
         action("freshness", "knowledge:freshness", "what is stale or superseded", knowledge, ["csv"]), 200
     )
@@ -139,3 +138,22 @@ def add_ledger_commands(
     accept = action("import-promote", "vault:promote", "add the notes of a preview", vault)
     for parser in (promote, reject, resolve, adopt, accept):
         parser.add_argument("id", metavar="ID")
+
+    federation = group("federation", "other workspaces' ledgers", top)
+    register = action("register", "federation:register", "name one, and the scopes that may be read", federation)
+    remove = action("remove", "federation:remove", "forget one", federation)
+    for parser in (register, remove):
+        parser.add_argument("name", metavar="NAME")
+    register.add_argument("folder", metavar="PATH")
+    register.add_argument("--scope", action="append", help="repeatable; the default is public")
+    register.add_argument("--role", default="agent")
+    register.add_argument("--description", default="")
+    action("list", "federation:targets", "list them", federation, ["csv"])
+    ask = reading(action("query", "federation:query", "an answer from each, kept apart", federation, ["csv"]), 8)
+    ask.add_argument("--target", action="append", default=[], metavar="NAME", help="repeatable; the default is all")
+    ask.add_argument("--authorize", action="store_true", help="allow this query to read them")
+    for parser in (query, ask):
+        parser.add_argument("--query", required=True)
+        parser.add_argument("--mode", default="normal", help="normal, or strict for signed and current events only")
+
+    add_transfer_commands(top, handoff, action, group, positive)
