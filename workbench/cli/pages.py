@@ -48,8 +48,11 @@ def mcp(options: Namespace) -> None:
 def install_in_hermes(options: Namespace) -> None:
     from workbench.hermes.installing import install
 
-    print(f"Wrote {install(options.profile, options.url, options.path)}")
-    print(f"To turn it on, run: hermes {f'-p {options.profile} ' * bool(options.profile)}plugins enable workbench")
+    tab, provider = install(options.profile, options.url, options.path)
+    hermes = f"hermes -p {options.profile}" if options.profile else "hermes"
+    print(f"Wrote {tab} and {provider}")
+    print(f"For the tab in its dashboard, run: {hermes} plugins enable {tab.name}")
+    print(f"To keep its memory in a signed ledger, run: {hermes} memory setup {provider.name}")
 
 
 def _ready_to_serve(history: History) -> History:

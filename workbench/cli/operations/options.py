@@ -11,7 +11,7 @@ GROUPS = {
     "hook": "let another program start a job",
     "login": "the dashboard's password and second factor",
     "link": "let colleagues look at the dashboard",
-    "hermes": "Workbench in Hermes's dashboard",
+    "hermes": "Workbench in Hermes",
 }
 _TABLE = ["json", "csv"]
 
@@ -86,6 +86,6 @@ def add_operations_commands(
     action("link list", "the links", _TABLE)
     action("link revoke NAME", "end one, and its open pages")
 
-    install = command("install", "pages:install_in_hermes", "add the plugin", [], groups["hermes"])
+    install = command("install", "pages:install_in_hermes", "add its tab and memory provider", [], groups["hermes"])
     install.add_argument("--url", help="of a running dashboard; without it, Hermes starts one")
     install.add_argument("--profile", help="one of Hermes's profiles")
