@@ -424,11 +424,12 @@ def test_only_approved_devices_open_backups_and_are_believed(tmp_path):
     c_id = approve(a.ledger, c.ledger)
     assert (a.pull().added, len(a.push().backup.devices), b.pull().devices) == (1, 3, [c_id])
     Devices(a.ledger).revoke(c_id)
-    b.push()  # It does not know of that yet.
+    assert c_id in b.push().backup.devices  # It cannot know of that yet.
     a.pull()
     assert c_id not in a.push().backup.devices
-    b.pull()
-    assert c_id not in b.push().backup.devices
+    b.ledger.ingest("Not for c")
+    assert (c_id in b.push().backup.devices, declined(c.pull)) == (False, "NOT_A_RECIPIENT")
+    (tmp_path / "remote/HEAD.json").unlink()
     c.push(passphrase=PASSPHRASE)
     assert declined(a.pull, passphrase=PASSPHRASE) == "REVOKED_DEVICE"
 
@@ -495,6 +496,8 @@ def test_retention_deletes_only_what_the_new_backup_holds(tmp_path, run):
     assert on(30, keep=1, keep_days=1).deleted == [names[2]]
     (path := out / foreign).write_bytes(path.read_bytes().replace(b"AES", b"DES"))
     assert [run("ledger", "backup", "status", *more).status for more in ([], ["--check"])] == [0, 1]
+    out.rename(tmp_path / "unplugged")
+    assert {row["status"] for row in list_backups(ledger)} == {"unreachable"}
 
 
 def test_a_ledger_that_fails_is_not_backed_up_and_costs_no_backup(tmp_path):

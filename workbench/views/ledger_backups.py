@@ -17,6 +17,7 @@ _MARKS = {
     "current": ("up to date", "good"),
     "other": ("has other events", "warm"),
     "unknown": ("not compared", "neutral"),
+    "unreachable": ("out of reach", "warm"),
     "damaged": ("damaged", "bad"),
 }
 

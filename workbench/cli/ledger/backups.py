@@ -42,7 +42,10 @@ def run(options: Namespace) -> int:
 def status(options: Namespace) -> int:
     rows = transfer.list_backups(open_ledger(options), options.out_dir, check=options.check)
     columns = ["created_at", "status", "event_count", "bytes", "opens_with", "place", "name"]
-    result = {"ok": all(row["status"] != "damaged" for row in rows), "rows": rows}
+    result = {
+        "ok": not any(row["is_damaged"] or (options.check and row["is_out_of_reach"]) for row in rows),
+        "rows": rows,
+    }
     return report(options, result, tabled(rows, columns, "There are none. `workbench ledger backup run` makes one."))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from workbench.errors import UsageError
+from workbench.errors import UsageError, WorkbenchError
 from workbench.ledger.canonical import Record, moment_of, new_id, read_record, timestamp, write_record
 from workbench.ledger.keys import Keys
 from workbench.ledger.ledger import Ledger
@@ -21,7 +21,7 @@ from workbench.ledger.transfer.arrivals import SIDECAR
 from workbench.ledger.transfer.bundles import FORMAT_VERSION, LEGACY_KEY, SIGNING_KEYS, write_bundle
 from workbench.ledger.transfer.devices import Devices
 from workbench.ledger.transfer.envelopes import NEEDS_PASSPHRASE, seal, unseal
-from workbench.ledger.transfer.places import Place, is_folder, place_at
+from workbench.ledger.transfer.places import Folder, Place, is_folder, place_at
 from workbench.ledger.transfer.scratch import scratch_of, sha256_of
 from workbench.ledger.verifying import Verdict
 
@@ -55,6 +55,7 @@ class Backup(msgspec.Struct):
     devices: list[str] = []
     has_passphrase: bool = False
     is_damaged: bool = False
+    is_out_of_reach: bool = False
 
     def is_part_of(self, verdict: Verdict) -> bool:
         return verdict.signs(self.event_count or 0, self.last_event_hash)
@@ -91,13 +92,13 @@ def list_backups(
         verdict = ledger.verify()
     found = []
     for address, remembered in ({str(out_dir): []} if out_dir else places_of(ledger)).items():
-        if not (out_dir or check or is_folder(address)):
-            found += remembered
-            continue
-        found += (backups := backups_in(place := place_at(address)))
-        for one in (one for one in backups if check and one.sha256):
-            with scratch_of(ledger) as scratch:
-                one.is_damaged |= sha256_of(place.fetch(one.name, scratch)) != one.sha256
+        try:
+            found += _surveyed(ledger, address, check=check) if out_dir or check or is_folder(address) else remembered
+        except (WorkbenchError, OSError) as error:
+            if out_dir:
+                raise
+            ledger.warn(str(error))
+            found += [msgspec.structs.replace(one, is_out_of_reach=True) for one in remembered]
     return [
         msgspec.structs.asdict(one) | _standing(one, verdict) | {"opens_with": opens_with(one)}
         for one in _newest_first(found)
@@ -177,7 +178,7 @@ def send(
         "latestCheckpoint": head | {"created_at": newest.created_at, "state_hash": newest.state_hash},
     }  # fmt: skip
     manifest = seal(scratch / "bundle.tar.gz", file, about, Devices(ledger).recipients(), protection.passphrase)
-    unseal(file, scratch / "bundle.tar.gz", file.name, keys, None)
+    unseal(file, scratch / "bundle.tar.gz", file.name, keys, None if keys.exchange_secret() else protection.passphrase)
     _warn_of_another_passphrase(ledger, place, verdict, protection.passphrase)
     encrypted = {"path": file.name, "sha256": sha256_of(file), "bytes": (size := file.stat().st_size)}
     write_record(sidecar := scratch / (file.name + SIDECAR), manifest | {"encrypted": encrypted})
@@ -207,6 +208,16 @@ def discard(place: Place, name: str) -> None:
     place.delete(name + SIDECAR)
 
 
+def _surveyed(ledger: Ledger, address: str, *, check: bool) -> list[Backup]:
+    if isinstance(place := place_at(address), Folder) and not place.path.exists():
+        raise UsageError(f"There is no folder {place.address}.")
+    backups = backups_in(place)
+    for one in (one for one in backups if check and one.sha256):
+        with scratch_of(ledger) as scratch:
+            one.is_damaged |= sha256_of(place.fetch(one.name, scratch)) != one.sha256
+    return backups
+
+
 def _described(backup: Backup, sidecar: bytes) -> Backup:
     with suppress(ValueError, KeyError, TypeError, RecursionError):
         record = json.loads(sidecar)
@@ -228,8 +239,8 @@ def _newest_first(backups: list[Backup]) -> list[Backup]:
 def _standing(backup: Backup, verdict: Verdict | None) -> Record:
     """`current` or `behind` this ledger; `other` if it has other events; `unknown` if that cannot be told."""
     behind = verdict.event_count - (backup.event_count or 0) if verdict and backup.is_part_of(verdict) else None
-    if backup.is_damaged:
-        return {"status": "damaged", "events_behind": None}
+    if backup.is_damaged or backup.is_out_of_reach:
+        return {"status": "damaged" if backup.is_damaged else "unreachable", "events_behind": None}
     if behind is None:
         return {
             "status": "other" if verdict and verdict.is_sound and backup.sha256 else "unknown",

@@ -119,10 +119,22 @@ class Devices:
                 device.approved_at = device.approved_at if is_believed else None
                 approved += [device.device_id] * (device.status == "approved")
                 self._save(device)
-            elif is_believed and held.status == "approved" and (device.revoked_at or "") >= str(held.approved_at):
-                held.revoked_at = device.revoked_at
-                self._save(held)
+            elif is_believed and device.revoked_at:
+                self.heed({device.device_id: device.revoked_at})
         return approved
+
+    def revocations(self) -> dict[str, str]:
+        """The time of each, by the device's id."""
+        return {one.device_id: one.revoked_at for one in self.known().values() if one.revoked_at}
+
+    def heed(self, revocations: dict[str, str]) -> None:
+        """Another device's, unless a device has been approved here since."""
+        with self._store.locked():
+            for device in self.known().values():
+                at, is_own = revocations.get(device.device_id), device.device_id == self._keys.known_device_id()
+                if at and not (is_own or device.revoked_at) and at >= (device.approved_at or ""):
+                    device.revoked_at = at
+                    self._save(device)
 
     def _named(self, device_id: str) -> Device:
         if not (device := (known := self.known()).get(device_id.strip().lower())):

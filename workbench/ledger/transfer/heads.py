@@ -23,6 +23,7 @@ class Latest(msgspec.Struct):
     device_id: str
     checkpoint_id: str | None = None
     created_at: str | None = None
+    revoked_devices: dict[str, str] = {}  # So that a device which is ahead, and fetches nothing, still learns of them.
 
 
 class Lease(msgspec.Struct):

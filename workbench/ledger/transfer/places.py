@@ -163,5 +163,5 @@ class Bucket(Place):
         except WorkbenchError:
             raise
         except Exception as error:  # Each backend has its own kinds.
-            cause = f"there is no {error}" if isinstance(error, FileNotFoundError) else str(error) or repr(error)
+            cause = f"not found: {error}" if isinstance(error, FileNotFoundError) else str(error) or repr(error)
             raise WorkbenchError(f"{self.address} cannot be used: {masked(cause)}") from None

@@ -72,6 +72,7 @@ class Remote:
                 self.require_free(head)
             with ledger.store.locked():
                 verdict = self._following(head) if head else ledger.verified()
+                self._heed_revocations(head)
                 backups.require_a_way_in(ledger, protection)
                 store_id = self._store_id(head)
                 verdict = backups.bundle_signed(ledger, verdict, scratch, protection, self._at)
@@ -81,6 +82,7 @@ class Remote:
                 "bundle": made.name, "manifest": made.name + SIDECAR, "bundle_sha256": made.sha256,
                 "checkpoint_id": made.checkpoint_id, "event_count": made.event_count, "created_at": made.created_at,
                 "last_event_hash": made.last_event_hash, "device_id": self._keys.known_device_id(),
+                "revoked_devices": Devices(ledger).revocations(),
             }  # fmt: skip
             signed = self._keys.with_device_signature({"latest": latest, "receipts": receipts})
             try:
@@ -96,6 +98,7 @@ class Remote:
         is_first = is_blank(ledger.store) and not ledger.witness.pins().signers
         is_approved = self._is_approved(head)
         if not is_blank(ledger.store) and (outcome := self._without_fetching(head, replace=replace)):
+            self._heed_revocations(head)
             return outcome
         with self.fetching(head, passphrase) as arrival:
             if not (is_approved or arrival.by_passphrase or is_first):
@@ -216,6 +219,11 @@ class Remote:
             advice = f"To go on without what it sent, move {HEAD} away and push."
             raise DeclinedError("REVOKED_DEVICE", f"The revoked device {device.device_id} pushed this. {advice}")
         return bool(device and device.status == "approved")
+
+    def _heed_revocations(self, head: Head | None) -> None:
+        devices = Devices(self.ledger)
+        if head and (sender := devices.known().get(head.latest.device_id)) and sender.status == "approved":
+            devices.heed(head.latest.revoked_devices)
 
     def _has_pulled(self, head: Head) -> bool:
         """A push ends at a checkpoint, so this needs no pass over the events."""
