@@ -1,11 +1,15 @@
 PYTHON ?= python3
+EXTRAS ?= ask,semantic
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test lint docs
+.PHONY: run extras test lint docs
 
 run: .venv/installed
 	$(BIN)/workbench $(ARGS)
+
+extras: .venv/installed
+	$(INSTALL) '.[$(EXTRAS)]' --quiet
 
 test: .venv/installed-dev .venv/hermes-agent
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)

@@ -22,8 +22,8 @@ SHARED = PROJECT.parent / "shared"
 AGENT_VARIABLES = (
     "AGENTSVIEW_", "APPDATA", "CLAUDE_CONFIG_DIR", "CLINE_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME",
     "HERMES_HOME", "JUPYTER_", "KILO_DB", "LCM_", "LOCALAPPDATA", "OPENCODE_DB", "PI_CODING_", "QWEN_", "STORAGE_PATH",
-    "TOKENSAVE_", "TOTAL_RECALL_", "TRACEDECAY_", "VIBE_HOME", "WORKBENCH_SCOPE", "WORKBENCH_TOKEN", "WORKBENCH_URL",
-    "XDG_",
+    "TOKENSAVE_", "TOTAL_RECALL_", "TRACEDECAY_", "VIBE_HOME", "WORKBENCH_BACKUP_", "WORKBENCH_SCOPE",
+    "WORKBENCH_TOKEN", "WORKBENCH_URL", "XDG_",
 )  # fmt: skip
 
 settings.register_profile(
@@ -135,6 +135,13 @@ def chromium():
     if path := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome"):
         return path
     pytest.skip("Chromium is not installed")
+
+
+def program(name):
+    """A server that .ci/run installs, or your own."""
+    if path := shutil.which(name, path=PROJECT / ".venv/services/bin") or shutil.which(name):
+        return path
+    pytest.skip(f"{name} is not installed")
 
 
 @pytest.fixture

@@ -51,7 +51,8 @@ def tables(history):
 
 
 def test_every_reader_of_sessions_has_a_fixture():
-    assert {fixture.reader for fixture in FIXTURES} == {name for name, one in READERS.items() if one.holds_sessions}
+    readers = {name for name, one in READERS.items() if one.holds_sessions} - {"workbench"}  # Its log has no text.
+    assert {fixture.reader for fixture in FIXTURES} == readers
 
 
 @named(FIXTURES)

@@ -23,6 +23,9 @@ _FORMS = {
     "budgets": '[[budgets]], limit_usd = 500 and project = "NAME"',
     "clients": '[clients] and Acme = ["shop", "acme-*"]',
     "dashboard": '[dashboard] and url = "https://workbench.example.com"',
+    "providers": '[providers.NAME] and url = "http://127.0.0.1:11434/v1"',
+    "models": '[models] and chat = "PROVIDER:MODEL"',
+    "ask": "[ask] and max_usd = 0.5",
     "prices": '[[prices]], model = "NAME", input = 3 and output = 15',
 }
 
@@ -88,6 +91,41 @@ class DashboardSettings(Struct, forbid_unknown_fields=True):
             raise ValueError('`url` must be an address with no path, such as "https://workbench.example.com"')
 
 
+class ProviderSettings(Struct, forbid_unknown_fields=True):
+    url: str
+    kind: Literal["openai", "anthropic", "gemini"] = "openai"
+    key_variable: str | None = None
+    timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 120
+
+    def __post_init__(self) -> None:
+        if not (address := re.fullmatch(r"(?i)(https?://[\w.:\[\]-]+)(/[^\s?#]*)?", self.url)):
+            raise ValueError('`url` must be an address with no password or query, such as "http://127.0.0.1:11434/v1"')
+        if self.key_variable is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_variable):
+            raise ValueError('`key_variable` must be the name of a variable, such as "OPENAI_API_KEY", and not the key')
+        # OpenAI's client wants the version in the address, and the others add it.
+        path = (address[2] or "").rstrip("/")
+        self.url = address[1] + ((path or "/v1") if self.kind == "openai" else re.sub(r"/v1(beta)?$", "", path))
+
+
+class ModelSettings(Struct, forbid_unknown_fields=True):
+    """Each is PROVIDER:MODEL. One for embedding may also be a local model."""
+
+    chat: str | None = None
+    extraction: str | None = None
+    embedding: str | None = None
+
+
+class AskSettings(Struct, forbid_unknown_fields=True):
+    """The limits of one turn."""
+
+    max_steps: Annotated[int, Meta(ge=1, le=100)] = 12
+    max_usd: Decimal = Decimal(1)
+
+    def __post_init__(self) -> None:
+        if not (self.max_usd.is_finite() and self.max_usd > 0):
+            raise ValueError("`max_usd` must be a number of US dollars above 0")
+
+
 class Config(Struct, forbid_unknown_fields=True):
     timezone: str | None = None
     retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
@@ -97,9 +135,15 @@ class Config(Struct, forbid_unknown_fields=True):
     budgets: list[Budget] = []
     clients: dict[str, str | list[str]] = {}
     dashboard: DashboardSettings = msgspec.field(default_factory=DashboardSettings)
+    providers: dict[str, ProviderSettings] = {}
+    models: ModelSettings = msgspec.field(default_factory=ModelSettings)
+    ask: AskSettings = msgspec.field(default_factory=AskSettings)
 
     def __post_init__(self) -> None:
         self.timezone = self.timezone and parse_zone(self.timezone)
+        for name in self.providers:
+            if not re.fullmatch(r"[\w-]{1,40}", name):
+                raise ValueError(f'A provider\'s name has only letters, digits and dashes, unlike "{name}"')
         for account, agents in self.accounts.items():
             for agent in agents.keys() - READERS.keys():
                 raise ValueError(f'Account "{account}" names no known agent "{agent}". {suggestion(agent, READERS)}')
@@ -116,6 +160,12 @@ class Config(Struct, forbid_unknown_fields=True):
             for agent, folders in agents.items()
             for folder in ([folders] if isinstance(folders, str) else folders)
         ]
+
+
+_SECTIONS: dict[str, type[Struct]] = {
+    "currency": Currency, "prices": PriceRule, "budgets": Budget, "dashboard": DashboardSettings,
+    "providers": ProviderSettings, "models": ModelSettings, "ask": AskSettings,
+}  # fmt: skip
 
 
 def load_config(home: Path) -> Config:
@@ -145,9 +195,7 @@ def _with_advice(message: str) -> str:
     if unknown := re.search(r"unknown field `(.*?)`(?: - at `(\w+))?", message):
         if unknown[2] and unknown[1] in Config.__struct_fields__:
             return f"`{unknown[1]}` stands inside [{unknown[2]}]. Move it above the first table."
-        known = {"currency": Currency, "prices": PriceRule, "budgets": Budget, "dashboard": DashboardSettings}.get(
-            unknown[2], Config
-        ).__struct_fields__
+        known = _SECTIONS.get(unknown[2], Config).__struct_fields__
         return f'There is no setting "{unknown[1]}". {suggestion(unknown[1], known)}'
     if misplaced := re.match(r"Expected `(?:object|array)`.* at `(\w+)", message):
         return f"{misplaced[1]} has the wrong form. Write {_FORMS[misplaced[1]]}, each on a line of its own."
@@ -155,12 +203,14 @@ def _with_advice(message: str) -> str:
 
 
 def _with_plain_keys(value: Any, keep_keys: bool = False) -> Any:
-    """Accept `Cache-Read` for `cache_read`. The names of accounts and clients stay as typed."""
+    """Accept `Cache-Read` for `cache_read`. The names of accounts, clients and providers stay as typed."""
     if isinstance(value, list):
         return [_with_plain_keys(item) for item in value]
     if not isinstance(value, dict):
         return value
     return {
-        key if keep_keys else plain_key(key): _with_plain_keys(item, key.lower() in ("accounts", "clients"))
+        key if keep_keys else plain_key(key): _with_plain_keys(
+            item, key.lower() in ("accounts", "clients", "providers")
+        )
         for key, item in value.items()
     }

@@ -25,6 +25,7 @@ from workbench.formatting import printable
 from workbench.progress import ProgressBar
 from workbench.readers.contract import Root
 from workbench.scope import Scope, choose_scope
+from workbench.search.semantic import is_built
 from workbench.sqltext import literal
 from workbench.stores import other
 from workbench.zones import Day, parse_zone
@@ -37,8 +38,11 @@ if TYPE_CHECKING:
     from workbench.cost.seals import Seals
     from workbench.ledger import Ledger
     from workbench.memory.memories import Memories
+    from workbench.models.models import Models
+    from workbench.recall.recall import Recall
     from workbench.search.results import Mode, Results
     from workbench.search.searcher import Searcher
+    from workbench.search.semantic.meaning import Meaning
     from workbench.sessions.sessions import Sessions
     from workbench.tables.attachments import Attachments
     from workbench.tables.database import Database
@@ -245,7 +249,8 @@ class History:
 
         Args:
             mode: `words` ranks the texts that have them all, and takes "a phrase" and a prefix*. `exact` finds a
-                substring, and `regex` a pattern in RE2's syntax; both give the newest first.
+                substring, and `regex` a pattern in RE2's syntax; both give the newest first. `semantic` ranks by
+                meaning, once `meaning.build()` has run, and `hybrid` fuses that with `words`.
             facets: Whether to count the hits by each filter too.
             filters: An exact role, agent, project, session or tool.
         """
@@ -261,7 +266,36 @@ class History:
         from workbench.search.searcher import Searcher
 
         self._require_text()
-        return Searcher(self.catalog, lambda: self._connect(reveal=False) if self._reveal else self.database)
+        return Searcher(self.catalog, lambda: self._masked, lambda: self.meaning)
+
+    @cached_property
+    def meaning(self) -> "Meaning":
+        """The semantic index, and the sessions that are like another."""
+        from workbench.search.semantic.meaning import Meaning
+
+        is_disposable = self.scope.is_disposable
+        return Meaning(self.catalog, self.models, self.searcher, lambda: self._masked, is_disposable=is_disposable)
+
+    @cached_property
+    def models(self) -> "Models":
+        """The providers, and the model for each job."""
+        from workbench.models.models import Models
+
+        return Models(workbench_home(), self.price_book)
+
+    @cached_property
+    def recall(self) -> "Recall":
+        """What was learned in sessions, each entry tied to its messages."""
+        from workbench.recall.recall import Recall
+
+        self._require_text()
+        ledger = self.ledgers.at(self.catalog.folder / "ledger" if self.scope.is_disposable else None)
+        return Recall(self.catalog, self._masked, ledger, self.models)
+
+    @cached_property
+    def _masked(self) -> "Database":
+        """For what is kept on disk or sent to a model, which `reveal` must not reach."""
+        return self._connect(reveal=False) if self._reveal else self.database
 
     @cached_property
     def sessions(self) -> "Sessions":
@@ -282,6 +316,11 @@ class History:
         take_snapshots(*self._instruction_places())
         if index:
             self.searcher.refresh()
+            if is_built(self.catalog):
+                try:
+                    self.meaning.fresh(is_patient=True)
+                except WorkbenchError as error:
+                    self.warn(f"The semantic index is not renewed. {error}")
         return len(expired)
 
     def check_filters(self, selection: Selection) -> None:
@@ -346,7 +385,9 @@ class History:
         self._require_text()
         archives = {self.catalog.folder, workbench_home() / "archive"}
         snapshots = [archive / "cache/stores" for archive in archives]
-        return Memories(self.attachments, self._home / "memory", snapshots, self.ledgers.at(None), self.warn)
+        return Memories(
+            self.attachments, self._home / "memory", snapshots, self.ledgers.at(None), self.models, self.warn
+        )
 
     def ledger(self, store: str | Path | None = None) -> "Ledger":
         """The ledger with this name or in this folder. The default is Workbench's own, or the one that was opened."""

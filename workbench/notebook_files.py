@@ -22,6 +22,7 @@ PAGES = {
     "instructions": "Instructions",
     "ledger": "Ledger",
     "explore": "Explore",
+    "ask": "Ask",
     "operations": "Operations",
 }
 PAGES_WITHOUT_TEXT = ("cost", "why", "savings", "activity", "explore")  # They work on figures alone.

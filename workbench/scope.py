@@ -12,6 +12,7 @@ from workbench.config import Config
 from workbench.discovery.places import HOLDS_NOTHING, default_roots, project_roots, roots_of_store, roots_within
 from workbench.errors import UsageError
 from workbench.files import OWN_LEDGER, shipped, workbench_home
+from workbench.readers import own
 from workbench.readers.contract import Root
 
 DASHBOARD_VARIABLE = "WORKBENCH_DASHBOARD"  # Set in the kernels of the dashboard, to one of these:
@@ -52,7 +53,7 @@ def choose_scope(config: Config, *, demo: bool, stores: Iterable[str | Path], pa
     home = workbench_home()
     project = Path(path or "").expanduser().absolute()
     roots = config.account_roots(home) + default_roots(Path.home()) + (roots_within(project) if path else [])
-    roots.append(Root("ledger", str(home / OWN_LEDGER)))
+    roots += [Root("ledger", str(home / OWN_LEDGER)), Root(own.OwnRequests.name, str(home / own.FOLDER))]
     return Scope(str(home / "archive"), list(dict.fromkeys(roots + project_roots(project, Path.home()))))
 
 

@@ -17,12 +17,15 @@ def change_settings(home: Path, changes: Mapping[str, str]) -> None:
     path = (home / "config.toml").resolve()
     document = tomlkit.parse(path.read_bytes().decode("utf-8-sig") if path.exists() else "")
     for key, text in changes.items():
-        section, _, name = key.rpartition(".")
-        table: Any = document.get(_as_typed(document, section)) if section else document
+        *sections, name = key.split(".")
+        table: Any = document
+        for section in sections:
+            if (section := _as_typed(table, section)) not in table and text.strip():
+                table[section] = tomlkit.table(is_super_table=section != sections[-1])
+            table = table.get(section, {})
         if text.strip():
-            table = document.setdefault(section, tomlkit.table()) if table is None else table
             table[_as_typed(table, name)] = _value_of(text.strip())
-        elif table is not None:
+        else:
             table.pop(_as_typed(table, name), None)
     parse_config(text := tomlkit.dumps(document), "Nothing was saved")
     with replacing(path) as draft:

@@ -13,8 +13,11 @@ Row = dict[str, Any]
 
 
 class StateFile:
-    def __init__(self, path: Path, schema: str, version: int = 1) -> None:
+    def __init__(self, path: Path, schema: str | None, version: int = 1) -> None:
+        """With no schema, it is taken as it is."""
         self.path = private_file(path)
+        if schema is None:
+            return
         with self.transaction() as database:
             (found,) = database.execute("pragma user_version").fetchone()
             if found == 0:

@@ -32,12 +32,15 @@ _OWN: _Listed = [
     ("GET", "explain", cost.explain, Level.FIGURES),
     ("GET", "sessions", sessions.sessions, Level.FIGURES),
     ("GET", "sessions/{session_id}", sessions.session, Level.TEXT),
+    ("GET", "sessions/{session_id}/alike", sessions.alike, Level.TEXT),
     ("GET", "search", sessions.search, Level.TEXT),
     ("GET", "schema", tables.schema, Level.FIGURES),
     ("GET", "sql", tables.sql, Level.FIGURES),
     ("POST", "sql", tables.sql, Level.FIGURES),
     ("GET", "facts", memory.facts, Level.TEXT),
     ("GET", "rehydrate", memory.rehydrate, Level.TEXT),
+    ("GET", "recall", memory.recall, Level.TEXT),
+    ("GET", "recall/brief", memory.brief, Level.TEXT),
 ]
 _TRACEDECAYS: _Listed = [
     ("GET", "holographic/", holographic.overview, Level.TEXT),

@@ -32,3 +32,22 @@ def rehydrate(
     if store and store not in (found := history.ledgers.found()):
         raise NotFoundError(f'There is no ledger "{store}". {suggestion(store, found, "Found")}')
     return history.ledger(store or None).rehydrate(session_id, q, mode=mode, max_characters=max_characters)
+
+
+def recall(
+    history: History, q: str = "", mode: Literal["words", "semantic", "hybrid"] = "words", project: Exact = None,
+    trusted: Annotated[bool, Meta(description="If false, the unreviewed and the doubted come too.")] = True,
+    limit: Limit = 10,
+) -> Row:  # fmt: skip
+    """Facts, decisions, procedures and warnings from earlier sessions, each with the messages that it came from."""
+    return {
+        "rows": [one.row() for one in history.recall.search(q, mode, trusted=trusted, project=project, limit=limit)]
+    }
+
+
+def brief(
+    history: History, q: str = "", mode: Literal["words", "semantic", "hybrid"] = "words", project: Exact = None,
+    max_bytes: Annotated[int, Meta(ge=200, le=10_000)] = 4000,
+) -> Row:  # fmt: skip
+    """The trusted Recall entries that bear on a task, as Markdown of a bounded size."""
+    return {"brief": history.recall.brief(q, mode, project=project, max_bytes=max_bytes)}

@@ -75,15 +75,21 @@ def session(
         return transcript_answer(transcript, max(transcript.find(at) - 1, 1) if at else first, count)
 
 
+def alike(history: History, session_id: str, limit: Limit = 10) -> Row:
+    """The sessions that are most like one, by meaning. It needs the semantic index."""
+    return {"rows": history.meaning.alike(session_id, limit)}
+
+
 def search(
     history: History,
-    q: Annotated[str, Meta(description='Words, "a phrase" or a prefix*; or a substring or pattern, by the mode.')],
+    q: Annotated[str, Meta(description='Words, "a phrase" or a prefix*; for exact or regex, a substring or pattern.')],
     mode: Mode = "words", role: Annotated[str, Meta(description=f"One of {', '.join(ROLES)}.")] | None = None,
     tool: Exact = None, agent: Exact = None, project: Exact = None, session: Exact = None, since: Day = None,
     until: Day = None, range_: Range = None, ignore_case: bool = False, facets: bool = False, limit: Limit = 20,
     offset: Offset = 0,
 ) -> Row:  # fmt: skip
-    """Find text in every session's prompts, replies, thinking, tool calls and summaries."""
+    """Find text in every session's prompts, replies, thinking, tool calls and summaries. The mode words wants all the
+    words in one text; semantic and hybrid go by meaning, where the user has built that index."""
     results = history.search(
         q, mode, since=since, until=until, range=range_, ignore_case=ignore_case, limit=limit, offset=offset,
         facets=facets, role=role, tool=tool, agent=agent, project=project, session=session,

@@ -7,11 +7,12 @@ from types import SimpleNamespace
 
 from workbench.archive import upkeep
 from workbench.archive.catalog import Catalog, Segment
+from workbench.archive.quoting import erase_quotations
 from workbench.archive.segments import new_segment, write_segment
 from workbench.archive.tombstones import KEYS, Sieve, Tombstone
 from workbench.readers.records import TABLES, Layer
 
-_LOCKS = ("usage", "text", "index", "documents", "signals", "attribution")
+_LOCKS = ("usage", "text", "index", "documents", "signals", "attribution", "vectors")
 
 
 def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
@@ -28,6 +29,7 @@ def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
                 for segment in catalog.segments():
                     if segment.table in tables and segment.table in KEYS:
                         _sift(catalog, layer, segment, sieve)
+        erase_quotations(catalog, [one.session_id for one in pending])
         catalog.delete_retired(before=float("inf"))
         listed = {catalog.path_of(segment.name) for segment in catalog.segments()}
         for unlisted in set(catalog.folder.glob("segments/*/*")) - listed:

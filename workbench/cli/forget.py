@@ -2,11 +2,13 @@
 
 from argparse import Namespace
 
+from workbench.assistant.conversations import Conversations
 from workbench.cli.opening import open_history, sync_aloud
 from workbench.cli.output import confirm, print_aligned, print_json, require_terminal, say
 from workbench.errors import UsageError
 from workbench.formatting import counted, money
 from workbench.history import History
+from workbench.recall.book import Book
 from workbench.sessions.forgetting import Chosen, Shared, notebooks_with_outputs
 from workbench.sqltext import literal
 
@@ -64,6 +66,11 @@ def _preview(history: History, chosen: list[Chosen], *, has_usage: bool) -> None
         print(f'The "not logged" figure is counted from text, so it loses {counted(unlogged, "message")}.')
     if marked := sum(one.is_marked for one in chosen):
         print(f"{marked:,} of them have stars, labels or pins, which go too.")
+    names = [one.session_id for one in chosen]
+    if entries := Book(history.catalog).citing(names):
+        print(f"Recall entries that cite them go too: {entries:,}.")
+    if talks := Conversations(history.catalog).quoting(names):
+        print(f"Answers and results that may quote them go from {counted(talks, 'conversation')}. Your questions stay.")
     for path in notebooks_with_outputs(history.sessions.notebooks) if history.sessions.notebooks else ():
         say(f"The saved outputs of {path} are cleared, as they may quote them.")
 

@@ -1,9 +1,12 @@
 """`workbench memory`."""
 
+import shlex
 from argparse import Namespace
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+
+from msgspec.structs import asdict
 
 from workbench.api.rows import Table
 from workbench.cli.opening import open_history, warn_of
@@ -36,6 +39,26 @@ def similar(options: Namespace) -> None:
         cut = f" These are the first {len(found.rows):,}." if len(found.rows) < found.pairs else ""
         among = f"{counted(found.pairs, 'pair')} among {counted(found.facts, 'fact')}"
         print(f"{among} at {options.threshold:g} or more.{cut}")
+
+
+def paraphrases(options: Namespace) -> None:
+    memories = _memories(options)
+    matches = memories.paraphrases(options.threshold, options.within)
+    rows = [
+        (one, memories.suggest_merge(one) if options.suggest and not one.has_secret else None)
+        for one in matches[: options.limit]
+    ]
+    if options.format == "json":
+        print_json({"pairs": len(matches), "rows": [asdict(one) | {"merged": text} for one, text in rows]})
+        return
+    for one, text in rows:
+        say(f"{one.similarity:.3f}  difference: {one.reason}  ({one.store})")
+        say(f"  {one.a_id}: {one.a_content}")
+        say(f"  {one.b_id}: {one.b_content}")
+        if text:
+            words = ["workbench", "memory", "merge", str(one.a_id), str(one.b_id), "--in", one.store, f"--text={text}"]
+            say(f"  The model suggests: {shlex.join(words)}")
+    print(f"{counted(len(matches), 'pair')}, beyond those of `workbench memory plan`. Nothing was changed.")
 
 
 def plan(options: Namespace) -> None:

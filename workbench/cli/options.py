@@ -7,12 +7,20 @@ from typing import Any, NoReturn
 
 from workbench import __version__
 from workbench.addresses import DEFAULT_PORT
+from workbench.cli.assistant import options as assistant
 from workbench.cli.ledger.options import add_ledger_commands
 from workbench.cli.operations.options import GROUPS, add_operations_commands
 from workbench.cli.why_options import add_ccusage_commands, add_why_commands
 from workbench.cost.report import DIMENSIONS
 from workbench.cost.selection import FILTERS, SESSION_FILTERS
 from workbench.errors import UsageError, suggestion
+
+_SEARCH_MODES = {
+    "exact": "a substring",
+    "regex": "a regular expression",
+    "semantic": "by meaning, once `workbench embed` has run",
+    "hybrid": "by words and by meaning",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -80,7 +88,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     search = command("search", "search:search", "find text in any session", ["json", "csv"])
     search.add_argument("text", nargs="+", metavar="TEXT", help='words, "a phrase" or a prefix*')
     modes = search.add_mutually_exclusive_group()
-    for mode, meaning in {"exact": "a substring", "regex": "a regular expression"}.items():
+    for mode, meaning in _SEARCH_MODES.items():
         modes.add_argument(f"--{mode}", dest="mode", action="store_const", const=mode, help=f"find {meaning}")
     search.add_argument("--ignore-case", "-i", action="store_true", help="with --exact or --regex")
     search.add_argument("--limit", type=_positive, help="how many hits to show")
@@ -93,6 +101,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     )
     sessions.add_argument("--limit", type=_positive, help="how many to show")
     sessions.add_argument("--starred", action="store_true", help="only those with a star")
+    sessions.add_argument("--like", metavar="ID", help="instead, those most like this one, by meaning")
     _add_filters(sessions, ("agent", "project", "label"))
 
     session = command("session", "sessions:session", "read, export or mark one session", ["json"])
@@ -161,7 +170,13 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     merge.add_argument("--text", help="its new text")
     for action in (delete, merge):
         action.add_argument("ids", nargs="+", metavar="ID", help="the facts that go")
-    for action in (similar, plan, delete, merge):
+    reworded = command(
+        "paraphrases", "memory:paraphrases", "list the facts that may say the same in other words", ["json"], actions
+    )
+    reworded.add_argument("--threshold", type=float, default=0.7, help="the least similarity, from -1 to 1")
+    reworded.add_argument("--limit", type=_positive, default=20, help="only this many of the most similar")
+    reworded.add_argument("--suggest", action="store_true", help="have the extraction model word each merge")
+    for action in (similar, plan, delete, merge, reworded):
         action.add_argument("--in", dest="within", metavar="STORE", help="only the store with this name or path")
     for action in (apply, delete, merge):
         action.add_argument("--yes", "-y", action="store_true", help="do not ask before deleting")
@@ -172,6 +187,10 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     groups = {name: group(name, summary) for name, summary in GROUPS.items()}
     if arguments is None or groups.keys() & arguments:
         add_operations_commands(groups, command, _positive)
+    assistant.add_asking_commands(command, _positive)
+    groups = {name: group(name, summary) for name, summary in assistant.GROUPS.items()}
+    if arguments is None or groups.keys() & arguments:
+        assistant.add_assistant_commands(groups, command, _positive)
     command("mcp", "pages:mcp", "serve the history to an agent, over standard input and output")
 
     dashboard = command("dashboard", "pages:dashboard", "serve the pages and the API, and run the schedules")

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from workbench.api.rows import Table
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import print_csv, print_json, say
+from workbench.cli.output import print_csv, print_json, say, warn
 from workbench.formatting import counted, printable
 from workbench.search.results import FACETS, Hit, Mode
 
@@ -21,11 +21,14 @@ def search(options: Namespace) -> None:
     sync_aloud(history, text=True, will_query=False)
     mode: Mode = options.mode or "words"
     is_text = options.format == "text"
+    usual = 10 if is_text else 100 if mode in ("exact", "regex") else 20
     results = history.search(
         " ".join(options.text), mode, since=options.since, until=options.until, range=options.range,
-        ignore_case=options.ignore_case, limit=options.limit or (10 if is_text else 20 if mode == "words" else 100),
-        facets=options.facets, **{name: getattr(options, name) for name in FACETS},
+        ignore_case=options.ignore_case, limit=options.limit or usual, facets=options.facets,
+        **{name: getattr(options, name) for name in FACETS},
     )  # fmt: skip
+    if results.note:
+        warn(results.note)
     if options.format == "json":
         print_json(results)
         return
@@ -44,6 +47,9 @@ def search(options: Namespace) -> None:
     for name, counts in results.facets.items():
         if shown := [f"{value} {count:,}" for value, count in counts.items()][:_FACET_VALUES_SHOWN]:
             say(f"{name}: {', '.join(shown)}{', …' * (len(counts) > len(shown))}")
+    if mode in ("semantic", "hybrid") and results.rows:
+        print(f"These are the {len(results.rows):,} nearest; --limit shows more.")
+        return
     cut = f" These are the first {len(results.rows):,}; --limit shows more." * (len(results.rows) < results.total)
     print(f"{'' if results.is_total else 'At least '}{counted(results.total, 'hit')}.{cut}")
 

@@ -9,7 +9,7 @@ from textwrap import indent
 from workbench.api.rows import fetch, with_money
 from workbench.api.sessions import session_table, transcript_answer
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import print_aligned, print_csv, print_json, print_table, say, warn
+from workbench.cli.output import print_aligned, print_csv, print_json, print_rows, print_table, say, warn
 from workbench.cost.selection import Selection
 from workbench.formatting import UNKNOWN, counted, money, printable_lines
 from workbench.history import History
@@ -26,6 +26,10 @@ _FOLLOW_SECONDS = 0.5
 def sessions(options: Namespace) -> None:
     history = open_history(options)
     sync_aloud(history, text=True)
+    if options.like:
+        rows = history.meaning.alike(options.like, options.limit or 10)
+        print_rows(rows, options.format, history.config.currency, nothing="It has no text that is embedded.")
+        return
     filters = {"agent": options.agent, "project": options.project}
     selection = Selection.parse(
         history.zone, options.since, options.until, options.range, None, filters, "session_health"

@@ -8,6 +8,7 @@ from importlib import import_module
 from workbench.readers import agents
 from workbench.readers.contract import Reader
 from workbench.readers.exports import Exports
+from workbench.readers.own import OwnRequests
 from workbench.stores import KINDS
 
 ENTRY_POINT_GROUP = "workbench.readers"
@@ -19,7 +20,7 @@ BROKEN_PLUGINS: dict[str, str] = {}  # Entry point to cause.
 def _load() -> None:
     modules = sorted(name.removesuffix(".py") for name in os.listdir(agents.__path__[0]) if name[0].isalpha())
     own = [reader for module in modules for reader in import_module(f"{agents.__name__}.{module}").READERS]
-    READERS.update((reader.name, reader) for reader in [*own, *KINDS, Exports()])
+    READERS.update((reader.name, reader) for reader in [*own, *KINDS, Exports(), OwnRequests()])
     if not _may_have_plugins():
         return
     from importlib.metadata import entry_points

@@ -14,11 +14,13 @@ from workbench.ledger import Ledger
 from workbench.masking import mask_sql
 from workbench.memory.curation import Curator, refusal_of
 from workbench.memory.operations import Operation, Outcome
+from workbench.memory.paraphrases import THRESHOLD, Paraphrases
 from workbench.memory.patches import discard_outdated
 from workbench.memory.planner import make_plan
-from workbench.memory.plans import FactId, Plan
+from workbench.memory.plans import FactId, Match, Plan
 from workbench.memory.similarities import Similar, similar_facts
 from workbench.memory.stores import MemoryStore
+from workbench.models.models import Models
 from workbench.readers.sqlite import database_stamp
 from workbench.tables.attachments import Attachments
 from workbench.tables.engine import duckdb
@@ -38,10 +40,12 @@ class Memories:
         folder: Path,
         snapshots: Sequence[Path],
         ledger: Ledger,
+        models: Models,
         warn: Callable[[str], None],
     ) -> None:
         self._attachments, self._folder, self._warn = attachments, folder, warn
         self._curator = Curator(folder, snapshots, self.mask, ledger, warn)
+        self._paraphrases = Paraphrases(models, self.mask)
         self.plan_file = self._curator.plan_file
         self._loaded: dict[str, tuple[tuple[str, bool], MemoryStore]] = {}
         self._spaces: dict[str | None, Space] = {}
@@ -67,6 +71,14 @@ class Memories:
         if save:
             plan.save(self.plan_file)
         return plan
+
+    def paraphrases(self, threshold: float = THRESHOLD, store: str | None = None) -> list[Match]:
+        """The pairs that an embedding model finds alike, and a plan does not, as they share too few words."""
+        return self._paraphrases.among(self.stores(store, with_vectors=True), threshold)
+
+    def suggest_merge(self, match: Match) -> str | None:
+        """One text for both, or None if the extraction model finds that they differ. It changes nothing."""
+        return self._paraphrases.merged(match)
 
     def saved_plan(self, path: str | Path | None = None) -> Plan:
         return Plan.load(Path(path).expanduser() if path else self.plan_file)

@@ -40,6 +40,18 @@ def make_plan(stores: Sequence[MemoryStore], mask: Mask) -> Plan:
     return plan
 
 
+def further_matches(store: MemoryStore, shown: list[str], scores: dict[tuple[int, int], float]) -> list[Match]:
+    """Of these pairs of places in a store, those that a plan neither settles nor lists."""
+    survey = _Survey(store, shown)
+    list(survey.deletes())
+    listed, staying = survey.near_pairs(), set(survey.staying())
+    return [
+        survey.match((a, b), score)
+        for (a, b), score in scores.items()
+        if (a, b) not in listed and {a, b} <= staying and store.facts[a].scope == store.facts[b].scope
+    ]
+
+
 class _Survey:
     """One store. Its facts are known by their places in it."""
 
@@ -76,7 +88,7 @@ class _Survey:
                     )  # fmt: skip
 
     def matches(self) -> list[Match]:
-        scores, words = self._near_pairs(), self.store.words
+        scores, words = self.near_pairs(), self.store.words
         templates: defaultdict[object, list[tuple[int, int]]] = defaultdict(list)
         for a, b in sorted(scores):
             templates[self.facts[a].scope, template_of(words[a], frozenset(words[b]))].append((a, b))
@@ -87,10 +99,10 @@ class _Survey:
             for pair in pairs:
                 # Two members of a family may still say the same, or the opposite.
                 if not is_family or self._is_odd_pair(*pair):
-                    matches.append(self._match(pair, scores[pair]))
+                    matches.append(self.match(pair, scores[pair]))
             if is_family:
                 best = max(pairs, key=scores.__getitem__)
-                matches.append(family := self._match(best, scores[best]))
+                matches.append(family := self.match(best, scores[best]))
                 family.family = [self.ids[index] for index in members]
                 # Where only one plain number varies, they may all be about one thing, and disagree.
                 varying = self.store.bags[best[0]] ^ self.store.bags[best[1]]
@@ -128,7 +140,7 @@ class _Survey:
                 why = f"what looks like a secret is in {'its tags or metadata' if holder else 'code or a table'}"
                 yield Candidate("secret", self.store.name, fact_id, shown, why, digest_of(holder) if holder else "")
 
-    def _near_pairs(self) -> dict[tuple[int, int], float]:
+    def near_pairs(self) -> dict[tuple[int, int], float]:
         bags = self.store.bags
         likenesses = ((pair, likeness(bags[pair[0]], bags[pair[1]])) for pair in candidate_pairs(bags))
         scores = {pair: score for pair, score in likenesses if score >= _MIN_LIKENESS}
@@ -151,7 +163,7 @@ class _Survey:
         bags, texts = self.store.bags, (self.facts[a].content, self.facts[b].content)
         return bags[a] == bags[b] or (len(bags[a] ^ bags[b]) == 1 and difference(*texts) == "negation")
 
-    def _match(self, pair: tuple[int, int], score: float) -> Match:
+    def match(self, pair: tuple[int, int], score: float) -> Match:
         a, b = sorted(pair, key=self._worth)
         match = _match_of((self, a), (self, b), score)
         match.digests = {self.facts[index].fact_id: digest_of(self.facts[index]) for index in pair}

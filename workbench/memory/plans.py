@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from workbench.errors import UsageError, WorkbenchError
 from workbench.files import replacing
+from workbench.masking import MASK
 
 FactId = int | str
 
@@ -43,6 +44,10 @@ class Match(Struct):
     b_store: str
     family: list[FactId] = []  # All the facts that fill in the same template.
     digests: dict[str, str] = {}  # Of each fact as it was shown, by its id.
+
+    @property
+    def has_secret(self) -> bool:
+        return MASK in self.a_content + self.b_content
 
 
 class Candidate(Struct):

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 if TYPE_CHECKING:
     import polars as pl
 
-Mode = Literal["words", "exact", "regex"]
+Mode = Literal["words", "exact", "regex", "semantic", "hybrid"]
 Span = tuple[int, int]
 
 ROLES = ("user", "assistant", "thinking", "tool_input", "tool_result", "summary", "title", "system")
@@ -69,6 +69,7 @@ class Results(Struct):
     rows: list[Hit]
     facets: dict[str, dict[str, int]] = {}
     is_total: bool = True  # False if the search stopped early, and there may be more hits than `total`.
+    note: str = ""  # What a search by meaning has left out.
 
     @property
     def frame(self) -> "pl.DataFrame":

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from workbench import terms
 from workbench.archive.catalog import Catalog
@@ -13,27 +13,31 @@ from workbench.caches import fingerprint
 from workbench.discovery.registry import READERS
 from workbench.errors import UsageError, suggestion
 from workbench.masking import mask_sql
-from workbench.search.index import Index, State
+from workbench.search.fusion import fused
+from workbench.search.index import Index, Session, State
 from workbench.search.patterns import Wanted
-from workbench.search.results import FACETS, ROLES, Bounds, Found, Hit, Matches, Mode, Results, snippet_of
+from workbench.search.results import COUNTED, FACETS, ROLES, Bounds, Found, Hit, Matches, Mode, Results, snippet_of
 from workbench.search.scanning import rank_and_sift, scan, sift
 from workbench.search.texts import Texts
 from workbench.sessions.names import resolve
 from workbench.sqltext import query_rules
 
 if TYPE_CHECKING:
+    from workbench.search.semantic.meaning import Meaning
     from workbench.tables.database import Database
 
 MAX_QUERY_CHARACTERS = 10_000
 MAX_HITS = 100_000
 
+_FUSED = 200  # How many hits of each kind are fused, unless more are asked for.
 _FORMAT = 1
 _INPUTS = ("threads", "titles", "parts", "calls", "results")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Searcher:
-    def __init__(self, catalog: Catalog, database: Callable[[], "Database"]) -> None:
+    def __init__(self, catalog: Catalog, database: Callable[[], "Database"], meaning: Callable[[], "Meaning"]) -> None:
+        self._meaning = meaning
         self._catalog, self._database, self._folder = catalog, database, catalog.folder / "cache/index"
         self._state, self._texts = State(), Texts(catalog)
         self._index: Index | None = None
@@ -55,6 +59,18 @@ class Searcher:
         self._texts.segments = self._state.segments
         return self._index
 
+    @property
+    def key(self) -> str:
+        """Changes with the texts, as of the last refresh."""
+        return self._state.key
+
+    def sessions(self, *, is_fresh: bool = True) -> dict[str, Session]:
+        """Those that have text, as of now or else as they were last indexed."""
+        if not is_fresh:
+            return State.load(self._folder).sessions
+        self.refresh()
+        return self._state.sessions
+
     def _opened(self, rules: str, key: str) -> tuple[State, Index]:
         with self._catalog.writing("index"):
             if (state := State.load(self._folder)).key != key:
@@ -71,13 +87,29 @@ class Searcher:
             raise UsageError(f"A search may have at most {MAX_QUERY_CHARACTERS:,} characters.")
         if limit < 1 or offset < 0 or limit + offset > MAX_HITS:
             raise UsageError(f"A search gives from 1 to {MAX_HITS:,} hits.")
-        if mode not in (modes := ("words", "exact", "regex")):
+        if mode not in (modes := get_args(Mode)):
             raise UsageError(f'There is no mode "{mode}". {suggestion(mode, modes)}')
         index, text = self.refresh(), text.encode(errors="replace").decode()
-        bounds, typed = self._bounds(index, filters, period), terms.parse(text)
-        if not (typed if mode == "words" else text):
+        bounds, page, note = self._bounds(index, filters, period), slice(offset, offset + limit), ""
+        if not (text if mode in ("exact", "regex") else terms.parse(text)):
             return Results(0, [])
-        matches, page = None, slice(offset, offset + limit)
+        if mode in ("semantic", "hybrid"):
+            (matches, note), wanted = self._by_meaning(index, text, mode, bounds, page), None
+        else:
+            matches, wanted = self._by_text(index, text, mode, bounds, page, ignore_case=ignore_case, facets=facets)
+        texts, typed = self._texts.read(matches.found), terms.parse(text)
+        spans = self._texts.spans(texts, wanted.pattern) if wanted else [terms.spans_of(typed, one) for one in texts]
+        hits = [
+            self._hit(found, *snippet_of(one, places))
+            for found, one, places in zip(matches.found, texts, spans, strict=True)
+        ]
+        return Results(matches.total, hits, self._facets(matches) if facets else {}, matches.is_total, note)
+
+    def _by_text(
+        self, index: Index, text: str, mode: Mode, bounds: Bounds, page: slice, *, ignore_case: bool, facets: bool
+    ) -> tuple[Matches, Wanted | None]:
+        """With the test that found them, unless the index alone did."""
+        matches, typed = None, terms.parse(text)
         if mode == "words" and (words := [term for term in typed if term.is_indexed]):
             with suppress(ValueError):  # A prefix of too many words.
                 if signs := [term.text for term in typed if not term.is_indexed]:
@@ -85,21 +117,23 @@ class Searcher:
                 else:
                     matches = index.search(words, bounds, page, with_counts=facets)
         if matches:
-            texts = self._texts.read(matches.found)
-            spans = [terms.spans_of(typed, one) for one in texts]
-        else:
-            wanted = Wanted.of(text, mode, ignore_case=ignore_case)
-            self._texts.check(wanted.pattern)
-            if all(wanted.words):
-                matches = sift(index, self._texts, wanted.words, wanted.test, bounds, page, with_counts=facets)
-            matches = matches or scan(self._database(), wanted.test, bounds, page)
-            texts = self._texts.read(matches.found)
-            spans = self._texts.spans(texts, wanted.pattern)
-        hits = [
-            self._hit(found, *snippet_of(one, places))
-            for found, one, places in zip(matches.found, texts, spans, strict=True)
-        ]
-        return Results(matches.total, hits, self._facets(matches) if facets else {}, matches.is_total)
+            return matches, None
+        wanted = Wanted.of(text, mode, ignore_case=ignore_case)
+        self._texts.check(wanted.pattern)
+        if all(wanted.words):
+            matches = sift(index, self._texts, wanted.words, wanted.test, bounds, page, with_counts=facets)
+        return matches or scan(self._database(), wanted.test, bounds, page), wanted
+
+    def _by_meaning(self, index: Index, text: str, mode: Mode, bounds: Bounds, page: slice) -> tuple[Matches, str]:
+        (semantic, note), depth = self._meaning().fresh(), max(_FUSED, page.stop)
+        rankings = [semantic.nearest(text, bounds, depth)]
+        if mode == "hybrid":
+            words, _ = self._by_text(index, text, "words", bounds, slice(0, depth), ignore_case=False, facets=False)
+            rankings.insert(0, words.found)
+        texts = {one.key: one for ranking in reversed(rankings) for one in ranking}
+        found = [texts[key] for key in fused(*([one.key for one in ranking] for ranking in rankings))]
+        counts = {name: Counter(filter(None, (getattr(one, name) for one in found))) for name in COUNTED}
+        return Matches(len(found), found[page], counts), note
 
     def _bounds(self, index: Index, filters: Mapping[str, str | None], period: tuple[int | None, int | None]) -> Bounds:
         for name in filters.keys() - FACETS:

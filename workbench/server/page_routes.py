@@ -76,7 +76,7 @@ def level_of(page: str) -> Level:
     """An added page runs its author's code, which may show anything."""
     if page in PAGES_WITHOUT_TEXT:
         return Level.FIGURES
-    return Level.TEXT if page in PAGES and page != "operations" else Level.OWNER
+    return Level.TEXT if page in PAGES and page not in ("operations", "ask") else Level.OWNER
 
 
 def variables_for(scope: Scope, level: Level, *, allows_writes: bool = False) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from workbench.views import chain_chart, charts, session_charts, why_charts
 from workbench.views.activity_page import ActivityPage
+from workbench.views.ask_page import AskPage
 from workbench.views.context_page import ContextPage
 from workbench.views.curation import Curation
 from workbench.views.explorer import Explorer
@@ -13,14 +14,18 @@ from workbench.views.ledger_backups import LedgerBackups
 from workbench.views.ledger_page import LedgerPage
 from workbench.views.ledger_reviews import LedgerReviews
 from workbench.views.memory_page import MemoryPage
+from workbench.views.model_setup import ModelSetup
 from workbench.views.operations import Automation, OperationsPage, Sharing
+from workbench.views.paraphrases import paraphrases
 from workbench.views.reader import Reader
+from workbench.views.recall import RecallReview
 from workbench.views.savings_page import SavingsPage
 from workbench.views.sessions_page import SessionsPage
 from workbench.views.why_page import WhyPage
 
 __all__ = [
     "ActivityPage",
+    "AskPage",
     "Automation",
     "CodeGraphPage",
     "ContextPage",
@@ -33,14 +38,17 @@ __all__ = [
     "LedgerPage",
     "LedgerReviews",
     "MemoryPage",
+    "ModelSetup",
     "OperationsPage",
     "Reader",
+    "RecallReview",
     "SavingsPage",
     "SessionsPage",
     "Sharing",
     "WhyPage",
     "chain_chart",
     "charts",
+    "paraphrases",
     "session_charts",
     "why_charts",
 ]

@@ -1,7 +1,7 @@
-"""A ledger's texts as a list, each with its marks and buttons."""
+"""Texts as a list, each with its marks and buttons."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from workbench.formatting import printable_lines
 from workbench.ledger.canonical import Record
@@ -18,6 +18,8 @@ class Card(NamedTuple):
     note: str
     badges: Sequence[tuple[str, str]] = ()  # Each with its tone.
     buttons: Sequence[Button] = ()
+    title: str = ""
+    sources: Sequence[tuple[str, str]] = ()  # Quotations, each with any address.
 
 
 def of_event(row: Record) -> Card:
@@ -32,11 +34,11 @@ def of_event(row: Record) -> Card:
     return Card(text if len(text) <= 700 else row.get("snippet", text), " · ".join(filter(None, note)), badges)
 
 
-def cards(items: Sequence[Card], paging: Paging) -> Content:
+def cards(items: Sequence[Any], paging: Paging, card_of: Callable[[Any], Card] = lambda card: card) -> Content:
     page = paging.number(len(items))
-    shown = items[(start := (page - 1) * paging.size) : start + paging.size]
+    shown = list(map(card_of, items[(start := (page - 1) * paging.size) : start + paging.size]))
     values = {"page": page, "start": start, "count": len(shown), "total": len(items), "prefix": f"{paging.title} "}
-    rows = [[", ".join(label for label, _ in one.badges), one.text, one.note] for one in shown]
+    rows = [[", ".join(label for label, _ in one.badges), f"{one.title} {one.text}", one.note] for one in shown]
     return Content(
         lambda is_live: render("cards", is_live=is_live, cards=shown, as_text=printable_lines, **values),
         markdown_table(["Marks", "Text", "Source"], rows, [False] * 3),

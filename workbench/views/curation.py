@@ -88,7 +88,7 @@ class Curation:
             ]
             counts = Counter(pair.classification for pair in rows)
             shown = [pair for pair in rows if wanted in ("", pair.classification)]
-            content = self._listing(title, shown, entry, "No two facts are that similar.")
+            content = self.listing(title, shown, entry, "No two facts are that similar.")
             cut = f", of which the first {len(found.rows):,} are listed" * (found.pairs > len(found.rows))
             note = (
                 f"{counted(found.pairs, 'pair')} among {counted(found.facts, 'fact')}{cut}. Vectors see words and "
@@ -138,27 +138,12 @@ class Curation:
             if may_write():
                 question = f"Delete {count}? {_FOR_GOOD}"
                 button = Button(f"Delete {count}", question, lambda: _told(self._memory.apply(plan)), actions)
-            content = self._listing(
-                title, whole.actions, entry, "No fact repeats another.", button if actions else None
-            )
+            content = self.listing(title, whole.actions, entry, "No fact repeats another.", button if actions else None)
             return replace(content, note="Each is provably the same statement as one that stays.")
 
         return page.panel(title, build, "full", tab)
 
     def review(self, title: str, *, tab: Tabs = None) -> Panel:
-        def entry(match: Match) -> Entry:
-            shown = self._match(match)
-            if match.family:
-                return shown
-            buttons = (
-                self._button(
-                    "Keep only this", f"Merge fact {gone} into fact {kept}, and delete it?", match.store,
-                    Operation("merge", [str(gone)], str(kept), None, match.digests),
-                )
-                for kept, gone in ((match.a_id, match.b_id), (match.b_id, match.a_id))
-            )  # fmt: skip
-            return shown._replace(sides=[side._replace(button=next(buttons)) for side in shown.sides])
-
         def build() -> Content:
             matches, wanted = self.plan.review, self._page.settings["reason"]
             counts = Counter(match.reason for match in matches)
@@ -167,7 +152,7 @@ class Curation:
                 name: labels[name] for name in labels if counts[name] or name == wanted
             }
             shown = [match for match in matches if wanted in ("", match.reason)]
-            content = self._listing(title, shown, entry, "No two facts are nearly the same.")
+            content = self.listing(title, shown, self.choice_between, "No two facts are nearly the same.")
             note = "Alike, but not provably the same. Those that may disagree come first."
             return replace(content, note=note, choices={"reason": choices}, chosen={"reason": wanted})
 
@@ -178,21 +163,21 @@ class Curation:
 
         def entry(one: Candidate) -> Entry:
             delete = Operation("delete", [key := str(one.fact_id)], digests={key: one.digest})
-            button = self._button("Delete", f"Delete fact {key}, and erase its text?", one.store, delete)
+            button = self.button("Delete", f"Delete fact {key}, and erase its text?", one.store, delete)
             sides = [page.side(one.store, one.fact_id, one.content)._replace(button=button)]
             if one.other_id is not None:
                 sides.append(page.side(one.store, one.other_id, one.other_content or "", "Later"))
             return Entry(sides, one.kind.capitalize(), "bad" if one.kind == "secret" else "warm", one.reason)
 
         def build() -> Content:
-            content = self._listing(title, self.plan.hygiene_candidates, entry, "Nothing is flagged.")
+            content = self.listing(title, self.plan.hygiene_candidates, entry, "Nothing is flagged.")
             return replace(content, note="Secrets, output of one run, and facts that a later one may overrule.")
 
         return page.panel(title, build, "full", tab)
 
     def across(self, title: str, *, tab: Tabs = None) -> Panel:
         def build() -> Content:
-            content = self._listing(title, matches, self._match, "") if (matches := self.plan.across) else HIDDEN
+            content = self.listing(title, matches, self._match, "") if (matches := self.plan.across) else HIDDEN
             return replace(content, note="In different stores, scopes or headings. These are only shown.")
 
         return self._page.panel(title, build, "full", tab)
@@ -218,6 +203,20 @@ class Curation:
 
         return page.panel(title, build, "half", tab)
 
+    def choice_between(self, match: Match) -> Entry:
+        """Two facts, each with a button that keeps only it."""
+        shown = self._match(match)
+        if match.family:
+            return shown
+        buttons = (
+            self.button(
+                "Keep only this", f"Merge fact {gone} into fact {kept}, and delete it?", match.store,
+                Operation("merge", [str(gone)], str(kept), None, match.digests),
+            )
+            for kept, gone in ((match.a_id, match.b_id), (match.b_id, match.a_id))
+        )  # fmt: skip
+        return shown._replace(sides=[side._replace(button=next(buttons)) for side in shown.sides])
+
     def _match(self, match: Match) -> Entry:
         first = self._page.side(match.store, match.a_id, match.a_content)
         second = self._page.side(match.b_store, match.b_id, match.b_content)
@@ -225,7 +224,7 @@ class Curation:
         note = f"{counted(len(match.family), 'fact')}: {members}" if match.family else f"{match.similarity:.2f} alike"
         return Entry([first, second], *_REASONS[match.reason], note)
 
-    def _button(self, label: str, question: str, store: str, operation: Operation) -> Button | None:
+    def button(self, label: str, question: str, store: str, operation: Operation) -> Button | None:
         if not may_write() or store in self._refusals() or not all(operation.digests.values()):
             return None
         subject, is_patch = (store, operation), os.path.isabs(store)  # Of the files, only Markdown is not refused.
@@ -239,7 +238,7 @@ class Curation:
     def _refusals(self) -> dict[str, str]:
         return self._page.kept(("refusals", store := self._page.store), lambda: self._memory.refusals(store))
 
-    def _listing(
+    def listing(
         self, title: str, items: Sequence[Any], entry: Callable[[Any], Entry], empty: str, button: Button | None = None
     ) -> Content:
         if not items:

@@ -30,7 +30,7 @@ class Field(NamedTuple):
     label: str
     value: str = ""
     hint: str = ""
-    kind: str = "text"  # Or `password`, `checkbox` or `search`.
+    kind: str = "text"  # Or `password`, `checkbox`, `textarea` or `search`.
     options: Mapping[str, str] = {}  # Value to label.
 
 

@@ -39,6 +39,8 @@ class Entry(NamedTuple):
     badge: str = ""
     tone: str = "neutral"
     note: str = ""
+    remark: str = ""  # Under the sides, with the button.
+    button: Button | None = None
 
 
 class Paging(NamedTuple):
@@ -70,12 +72,16 @@ def listing(
         for side in entry.sides
     ]
     rest = f"\n\n{len(items) - len(entries):,} more" * (len(items) > len(entries))
-    buttons = [button, *(side.button for entry in entries for side in entry.sides)]
+    buttons = [button, *(one.button for one in entries), *(side.button for one in entries for side in one.sides)]
     return Content(
         lambda is_live: render("listing", is_live=is_live, **values),
         markdown_table(["Note", "Fact", "Text"], rows, [False] * 3) + rest,
         acts={one.key: one.act for one in buttons if one},
     )
+
+
+def offer(button: Button) -> Content:
+    return Content(lambda is_live: render("offer", is_live=is_live, button=button), acts={button.key: button.act})
 
 
 def marked(texts: list[str]) -> list[list[tuple[str, bool]]]:

@@ -1,7 +1,7 @@
 """A transcript's Markdown, code and edits as HTML. Its own HTML stays text, and no image of its is loaded."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from difflib import unified_diff
 from functools import cache, lru_cache
 from typing import Any
@@ -38,6 +38,21 @@ _FORMATTER = HtmlFormatter(nowrap=True, classprefix="hl-")
 @lru_cache(2**10)
 def markdown(text: str) -> Markup:
     return Markup(_parser().render(printable_lines(text)))
+
+
+def answer(text: str, sessions: Mapping[str, tuple[str, str]]) -> Markup:
+    """A model's text, in which only these sessions' ids are links, each with its title and address.
+
+    A link of the model's own could carry what it has read to whoever planted an instruction.
+    """
+    html = _parser(has_links=False).render(printable_lines(text))
+    links = {
+        str(escape(session_id)): Markup('<a href="{1}" title="{2}">{0}</a>').format(*link, session_id)
+        for session_id, link in sessions.items()
+    }
+    # In what the parser writes, only text follows a `>` with no `<` between.
+    ids = "|".join(map(re.escape, sorted(links, key=len, reverse=True)))
+    return Markup(re.sub(rf"(?:{ids})(?![^<>]*>)", lambda found: links[found[0]], html) if links else html)
 
 
 @lru_cache(2**10)
@@ -80,9 +95,10 @@ def _lexer(language: str) -> Any:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(*, has_links: bool = True) -> MarkdownIt:
     options = {"html": False, "breaks": True, "highlight": lambda text, language, _: str(code(text, language))}
     parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"]).disable("image")
+    parser.disable([] if has_links else ["link", "autolink", "reference"])
     parser.validateLink = lambda url: url.lower().startswith(("https://", "http://"))  # type: ignore[method-assign]
 
     def open_link(renderer: Any, tokens: Any, index: int, options: Any, environment: Any) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -186,6 +187,16 @@ class MemoryPage(StorePage):
         note = f"The {counted(kinds.count('fact'), 'most trusted fact')}."
         return replace(self._scene(scene, "size"), note=note, hint="Click an entity to see only its own.")
 
+    def panel_beside_facts(
+        self, title: str, build: Callable[[], Content], tab: str | None, has_rows: Callable[[], bool]
+    ) -> Panel:
+        """Where there are no facts, and so no tabs, it shows if it has rows."""
+
+        def is_shown() -> bool:
+            return has_rows() if self._is_blank() else not (tab and in_dashboard()) or self._open_tab() == tab
+
+        return self._add(title, title, lambda: build() if is_shown() else HIDDEN)
+
     def _fact(self, key: str) -> dict[str, Any] | None:
         rows = self._run(filled("select * from facts where store || '#' || fact_id = {key}", key=key))
         return rows.row(0, named=True) if rows.height else None
@@ -231,7 +242,7 @@ class MemoryPage(StorePage):
         return f"In {counted(len(self._options['store']), 'store')} of tracedecay, Hermes, golemcore or Markdown"
 
     def _key_of_rows(self) -> str:
-        return self.history.memory.key()
+        return self.history.memory.key() + self.history.recall.key()
 
     def _steps(self) -> dict[str, str]:
         conditions = {

@@ -10,20 +10,25 @@ from typing import Any
 import polars as pl
 
 from workbench.caches import fingerprint
+from workbench.errors import WorkbenchError
 from workbench.formatting import counted
+from workbench.recall.entries import KINDS
+from workbench.search.semantic import is_built
 from workbench.sessions.describing import PENALTIES, facts_of
 from workbench.sessions.transcript import Transcript
 from workbench.sqltext import filled
 from workbench.views import charts, exports
 from workbench.views.conversation import Conversation
+from workbench.views.forms import Field, Form, Values, with_forms
 from workbench.views.links import reader_link
-from workbench.views.panel import HIDDEN, Act, Content, Panel, Width, in_dashboard, message
+from workbench.views.panel import HIDDEN, Act, Content, Panel, Width, in_dashboard, is_viewing, message
 from workbench.views.rendering import markdown_table, markdown_text, render
 from workbench.views.sessions_page import SessionsPage
 from workbench.views.theme import Look
 
 PAGE_MESSAGES = 40
 _LINKED_MESSAGES = 12
+_ALIKE = 5
 
 
 class Reader:
@@ -140,6 +145,51 @@ class Reader:
                     for message_id, (key, is_pinned) in keys.items()
                 },
             )
+
+        return self._panel(title, title, build)
+
+    def alike(self, title: str) -> Panel:
+        """The sessions that are most like this one, once there is a semantic index."""
+        history = self._page.history
+
+        def build(transcript: Transcript) -> Content:
+            try:
+                rows = (
+                    history.meaning.alike(transcript.session_id, _ALIKE, is_fresh=False)
+                    if is_built(history.catalog)
+                    else []
+                )
+            except WorkbenchError:
+                rows = []
+            if not rows:
+                return HIDDEN
+            cells = [(str(row["title"] or "Untitled"), str(row["similarity"])) for row in rows]
+            return Content(
+                lambda is_live: render("alike", is_live=is_live, rows=rows),
+                markdown_table(["Session", "Similarity"], cells, [False, True]),
+            )
+
+        return self._panel(title, title, lambda one: self._page.kept(title, partial(build, one)))
+
+    def remember(self, title: str) -> Panel:
+        """A form that adds an entry to Recall."""
+
+        def take(session_id: str, values: Values) -> str:
+            about = {name: values[name] for name in ("kind", "title", "trigger")}
+            numbers = re.findall(r"[^\s,]+", values["messages"])
+            entry = self._page.history.recall.add(session_id, numbers, values["body"], **about)
+            return f"{entry.entry_id} is added and signed. The Memory page lists it under Recall."
+
+        def build(transcript: Transcript) -> Content:
+            fields = [
+                Field("body", "What to remember", kind="textarea"),
+                Field("messages", "From the messages", hint="Their numbers, such as 12, 14"),
+                Field("kind", "Kind", options={kind: kind.replace("_", " ").capitalize() for kind in KINDS}),
+                Field("title", "Title", hint="Optional"),
+                Field("trigger", "When it applies", hint="Optional"),
+            ]
+            form = Form("Add to Recall", fields, partial(take, transcript.session_id))
+            return with_forms(None, form) if in_dashboard() and not is_viewing() else HIDDEN
 
         return self._panel(title, title, build)
 

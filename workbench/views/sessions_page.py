@@ -10,7 +10,7 @@ import polars as pl
 from markupsafe import Markup
 
 from workbench.cost.selection import SESSION_FILTERS
-from workbench.errors import UsageError, suggestion
+from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.formatting import counted, printable
 from workbench.history import History
 from workbench.search.results import Hit, Mode
@@ -27,7 +27,7 @@ from workbench.views.theme import Look
 
 Result = TypeVar("Result")
 
-_MODES = {"words": "Words", "exact": "Exact", "regex": "Regex"}
+_MODES = {"words": "Words", "exact": "Exact", "regex": "Regex", "semantic": "Meaning", "hybrid": "Both"}
 _PAGE_ROWS = 20
 _FACET_VALUES = 6
 _RUNNING = timedelta(minutes=10)
@@ -96,8 +96,8 @@ class SessionsPage(FilteredPage):
                 return HIDDEN
             try:
                 content = self._hits(title)
-            except UsageError as error:
-                content = message(str(error), is_error=True)
+            except WorkbenchError as error:
+                content = message(str(error), is_error=isinstance(error, UsageError))
             return replace(content, choices={"mode": _MODES}, chosen={"mode": self.settings["mode"] or "words"})
 
         return self._add(title, title, build)
@@ -139,13 +139,14 @@ class SessionsPage(FilteredPage):
             (day, hit.title or hit.session_id, hit.role, hit.snippet)
             for hit, day in zip(results.rows, days, strict=True)
         ]
-        order = "the best first" if (settings["mode"] or "words") == "words" else "the newest first"
+        order = "the newest first" if settings["mode"] in ("exact", "regex") else "the best first"
+        noun = "candidate" if settings["mode"] in ("semantic", "hybrid") else "hit"
         return Content(
             lambda is_live: render("hits", is_live=is_live, **values),
             markdown_table(["Day", "Session", "Role", "Text"], cells, [False] * 4),
             frame=results.frame,
-            note=f"{counted(results.total, 'hit')}{f', {order}' * (results.total > 1)}.",
-            hint='Put a phrase in "quotes", and end a prefix with *.' * (order == "the best first"),
+            note=f"{counted(results.total, noun)}{f', {order}' * (results.total > 1)}. {results.note}".strip(),
+            hint='Put a phrase in "quotes", and end a prefix with *.' * (settings["mode"] in ("", "words")),
         )
 
     def _paging(self, title: str, total: int) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 const vegaEmbed = (globalThis.workbenchVega ??= Promise.withResolvers()).promise;
 const attachScene = (globalThis.workbenchScene ??= Promise.withResolvers()).promise;
 
+const SQL_BOX = "textarea:not(form *)";
+
 function download({ name, file }) {
   const url = URL.createObjectURL(new Blob([file], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href: url, download: name }).click();
@@ -48,14 +50,15 @@ function replaceHtml(el, html) {
   const identity = (node) => node.name || node.dataset.action || node.dataset.set;
   const focused = el.contains(document.activeElement) && identity(document.activeElement);
   const showsSql = el.querySelector("[data-action=sql]")?.ariaExpanded === "true";
-  const [box, chart, scene] = ["textarea", ".wb-chart", ".wb-scene"].map((part) => el.querySelector(part));
+  const [box, chart, scene] = [SQL_BOX, ".wb-chart", ".wb-scene"].map((part) => el.querySelector(part));
   const inScene = scene?.contains(document.activeElement) && document.activeElement;
   const typing = el.querySelector("[type=search]:focus");
   const expanded = [...el.querySelectorAll("[data-action=expand][aria-expanded=true]")].map(identity);
   const folds = new Map([...el.querySelectorAll("[data-fold]")].map((fold) => [fold.dataset.fold, fold.open]));
   const [wasAt, wasAtEnd] = [placeIn(el), el.getBoundingClientRect().bottom < innerHeight + 120];
   const entered = el.querySelector("[data-entry]:focus")?.value;
-  const filled = [...el.querySelectorAll("form :is(input, select)")];
+  const filled = [...el.querySelectorAll("form :is(input, select, textarea)")];
+  const wasFollowing = el.querySelector("[aria-busy=true]") && wasAtEnd;
   const wasSent = el.querySelector("form[data-sent]");
   el.innerHTML = html;
   // What was typed into a form stays until the form has been taken.
@@ -67,10 +70,11 @@ function replaceHtml(el, html) {
   const isElsewhere = placeIn(el) !== wasAt;
   for (const fold of el.querySelectorAll("[data-fold]"))
     fold.open = isElsewhere ? fold.open || folds.get(fold.dataset.fold) : (folds.get(fold.dataset.fold) ?? fold.open);
+  if (wasFollowing && el.getBoundingClientRect().bottom > innerHeight) el.scrollIntoView({ block: "end" });
   if (entered) el.querySelector("[data-entry]").value = entered;
   if (placeIn(el)) requestAnimationFrame(() => scrollAlong(el, wasAt, wasAtEnd));
   for (const row of el.querySelectorAll("[data-action=expand]")) row.ariaExpanded = String(expanded.includes(row.name));
-  const newBox = el.querySelector("textarea");
+  const newBox = el.querySelector(SQL_BOX);
   if (box && newBox && [box.dataset.sent, box.value].includes(newBox.dataset.sent)) {
     box.dataset.sent = newBox.dataset.sent;
     newBox.replaceWith(box);
@@ -196,7 +200,11 @@ export function mount(el, view) {
       send({ entry: event.target.dataset.entry, text: event.target.value });
       event.target.value = "";
     }
-    if (event.target.matches("textarea") && (event.ctrlKey || event.metaKey)) run();
+    if (event.target.matches(SQL_BOX) && (event.ctrlKey || event.metaKey)) run();
+    if (event.target.matches("form textarea") && !event.shiftKey && !event.isComposing) {
+      event.preventDefault();
+      event.target.form.requestSubmit();
+    }
   });
 
   el.classList.add("wb-live");

@@ -1,0 +1,1 @@
+"""Recall: what was learned in sessions, each entry tied to the messages that it came from."""
