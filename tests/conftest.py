@@ -12,6 +12,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+import stand_ins
 from hypothesis import HealthCheck, settings
 
 import workbench
@@ -47,6 +48,7 @@ def enter_home(monkeypatch, folder):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(folder)  # A project's stores are looked for from the working directory up.
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")  # Never the real one.
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("WORKBENCH_HOME", str(folder / "workbench"))
     return home
@@ -142,6 +144,22 @@ def program(name):
     if path := shutil.which(name, path=PROJECT / ".venv/services/bin") or shutil.which(name):
         return path
     pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture
+def provider(request, configure, monkeypatch):
+    """A stand-in that is set up for chat: OpenAI's, unless a test names another."""
+    with stand_ins.standing_in(getattr(request, "param", stand_ins.OpenAI)()) as standing:
+        monkeypatch.setenv("STAND_IN_KEY", stand_ins.KEY)
+        configure(standing.config)
+        yield standing
+
+
+@pytest.fixture
+def minilm(tmp_path):
+    from real_models import with_minilm
+
+    with_minilm(tmp_path / "workbench")
 
 
 @pytest.fixture

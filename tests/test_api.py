@@ -235,10 +235,12 @@ def test_curation_applies_only_the_saved_preview_and_schemathesis_finds_no_5xx(p
             *options.split(),
         ]
         ran = subprocess.run([*command, "--header", f"Authorization: Bearer {TOKEN}"], capture_output=True, text=True)
-        assert (ran.returncode, "Tested: 40" in ran.stdout) == (0, True), ran.stdout[-5000:]
+        assert (ran.returncode, "Tested: 43" in ran.stdout) == (0, True), ran.stdout[-5000:]
 
 
-def test_an_agent_calls_every_tool(history, tmp_path, run):
+def test_an_agent_calls_every_tool(history, minilm, tmp_path, run):
+    run("embed")
+    run("recall", "add", "s1", "Tune it weekly", "--message", "1")
     run("ledger", "ingest", "--text", f"We chose wombats, with {KEY}")
     run("ledger", "checkpoint")
     (file := tmp_path / "file.csv").write_text("a\n1")
@@ -279,10 +281,14 @@ def test_an_agent_calls_every_tool(history, tmp_path, run):
             read = await call("session", session_id=listed["session_id"], at=hit["message_id"])
             assert (read["rows"][0]["text"], "more characters" in str(read)) == ("Tune the wombat with [secret]", True)
             assert [row["content"] for row in (await call("facts", q="WOMBAT"))["rows"]] == ["Feed the wombat daily"]
+            assert (await call("search", q="marsupial", mode="semantic"))["rows"][0]["session_id"] == "claude:s1"
+            assert (await call("alike", session_id="s1"))["rows"] == []
+            assert (await call("recall", q="weekly"))["rows"][0]["is_trusted"]
+            assert "Tune it weekly" in (await call("brief"))["brief"]
             assert "We chose wombats" in (await call("rehydrate"))["context_block"]
             events = tmp_path / "workbench/ledger/ledger/events.jsonl"
             events.write_text(events.read_text().replace("wombats", "badgers"))
-            assert list(await call("rehydrate")) == ["error"]
+            assert [list(await call(name)) for name in ("rehydrate", "recall", "brief")] == [["error"]] * 3
             url = (await call("dashboard"))["url"]
             for _ in range(2):
                 first, second = (httpx2.get(url.replace("/?", "/api/cost?"), trust_env=False) for _ in range(2))

@@ -73,6 +73,12 @@ def described(call: Call) -> str:
     return ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items())
 
 
+def columns_of(rows: list[Row]) -> list[str]:
+    """Those that have anything to show."""
+    names = list(rows[0] if rows else ())
+    return [name for name in names if any(row.get(name) not in (None, "", []) for row in rows)] or names
+
+
 def rows_in(result: Message) -> list[Row]:
     """As a table shows them. Money is in dollars."""
     found = {} if result.is_error else json.loads(result.text)

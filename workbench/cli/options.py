@@ -173,7 +173,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     reworded = command(
         "paraphrases", "memory:paraphrases", "list the facts that may say the same in other words", ["json"], actions
     )
-    reworded.add_argument("--threshold", type=float, default=0.7, help="the least similarity, from -1 to 1")
+    reworded.add_argument("--threshold", type=float, default=0.6, help="the least similarity, from -1 to 1")
     reworded.add_argument("--limit", type=_positive, default=20, help="only this many of the most similar")
     reworded.add_argument("--suggest", action="store_true", help="have the extraction model word each merge")
     for action in (similar, plan, delete, merge, reworded):
@@ -197,7 +197,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     dashboard.add_argument("--host", default="127.0.0.1", help="any other than loopback needs a password")
     dashboard.add_argument("--certfile", metavar="FILE", help="serve HTTPS with this certificate")
     dashboard.add_argument("--keyfile", metavar="FILE", help="its key, unless that is in the same file")
-    dashboard.add_argument("--attached", action="store_true", help="stop when standard input ends")
+    dashboard.add_argument("--attached", action="store_true", help="stop when standard input ends; link once a line")
     dashboard.add_argument("--port", type=_port, default=DEFAULT_PORT, help="0 picks a free one")
     dashboard.add_argument("--allow-writes", action="store_true", help="let the owner change other tools' stores")
     dashboard.add_argument("--open", action="store_true", help="open the browser")

@@ -28,6 +28,8 @@ def sessions(options: Namespace) -> None:
     sync_aloud(history, text=True)
     if options.like:
         rows = history.meaning.alike(options.like, options.limit or 10)
+        if options.format == "text":
+            rows = [row | {"title": str(row["title"] or "")[:60]} for row in rows]
         print_rows(rows, options.format, history.config.currency, nothing="It has no text that is embedded.")
         return
     filters = {"agent": options.agent, "project": options.project}

@@ -14,7 +14,7 @@ from workbench.memory.vectors import check_threshold, similar_pairs
 from workbench.models.messages import Message
 from workbench.models.models import Models
 
-THRESHOLD = 0.7
+THRESHOLD = 0.6
 
 _CHARACTERS = 2000
 _DIFFERENT = "DIFFERENT"

@@ -25,8 +25,8 @@ class Tools:
         self.questions = READS | {"dashboard": Question(self.dashboard)}
 
     def dashboard(self, _: History, action: Literal["start", "stop"] = "start", port: int = 0) -> Row:
-        """Start the dashboard on loopback and give its link, for the user to open; or stop the one that this
-        started."""
+        """Start the dashboard on loopback and give its link, which works once and is for the user to open; or stop
+        the one that this started."""
         return self._dashboard.start(port) if action == "start" else self._dashboard.stop()
 
     def call(self, name: str, given: Row) -> str:

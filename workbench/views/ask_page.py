@@ -215,7 +215,7 @@ class AskPage(QueryPage):
 def _step(call: Call, result: Message | None, place: int) -> Row:
     result = result if result and result.kind == "result" else None
     rows = steps.rows_in(result) if result else []
-    names = [name for name in (rows[0] if rows else ()) if any(row.get(name) not in (None, "", []) for row in rows)]
+    names = steps.columns_of(rows)
     asked = steps.described(call)
     return {
         "fold": f"{place} {call.call_id}", "tool": call.tool, "asked": " ".join(printable_lines(asked).split())[:200],

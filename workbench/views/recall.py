@@ -29,21 +29,22 @@ class RecallReview:
 
         def card(checked: Checked) -> Card:
             entry = checked.entry
-            approved = [one.entry for one in self._all() if one.entry.status == "approved" and one.entry is not entry]
+            others = (one.entry for one in self._all() if one.entry is not entry)
+            approved = [one for one in others if (one.status, one.project) == ("approved", entry.project)]
             buttons = [self._approving("Approve", entry), self._button("Reject", self._recall.reject, entry)]
             for old in ranking.by_words(approved, entry.title)[:_ALIKE]:
                 question = f"Approve this in place of:\n\n{old.text}"
                 buttons.append(self._approving(f"Supersede “{old.title[:32]}”", entry, old.entry_id, question))
             return _card(checked, buttons)
 
-        note = "Nothing here reaches an agent until you approve it. An approval is signed in the ledger."
+        note = "A trusted read gives none of these until you approve it. An approval is signed in the ledger."
         return self._list(title, tab, _is_waiting, card, "Nothing waits for a review.", note)
 
     def trusted(self, title: str, *, tab: str | None = None) -> Panel:
         def card(checked: Checked) -> Card:
             return _card(checked, [self._button("Reject", self._recall.reject, checked.entry, "Withdraw this entry?")])
 
-        note = "Approved, signed, and their messages unchanged. “workbench recall brief” and MCP serve only these."
+        note = "Approved, signed, and their messages unchanged. An agent's brief has only these."
         return self._list(title, tab, lambda one: not one.doubt, card, f"There is none yet. {_HOW}", note)
 
     def retired(self, title: str, *, tab: str | None = None) -> Panel:

@@ -49,7 +49,7 @@ class _Printer(Listener):
 
     def _result(self, result: Message) -> None:
         rows = steps.rows_in(result)
-        names = list(rows[0])[:_COLUMNS_SHOWN] if rows else []
+        names = steps.columns_of(rows)[:_COLUMNS_SHOWN]
         cells = [tuple(_cell(row.get(name)) for name in names) for row in rows[:_ROWS_SHOWN]]
         with redirect_stdout(self._aside):
             print_table(Table(names, cells), "text")
