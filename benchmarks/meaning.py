@@ -86,7 +86,8 @@ def found_by_any_word(history: History) -> set[int]:
 def indexing(history: History) -> dict[str, float]:
     """The bare model gets the same passages, sorted by length, in batches of whichever size is quickest."""
     history.searcher.refresh()
-    assert isinstance(embedder := history.models.fetch_embedder(), LocalEmbedder)
+    embedder = history.models.fetch_embedder()
+    assert isinstance(embedder, LocalEmbedder)
     tokenizer, session = embedder.engine
     started = time.perf_counter()
     built = history.meaning.build()

@@ -9,6 +9,7 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import TypeAdapter
@@ -113,10 +114,11 @@ class OpenAI(StandIn):
         """A text's vector counts its letters. The rows come in reverse, as only their `index` binds."""
         from openai.types import CreateEmbeddingResponse
 
+        letters = "aeiouxyzq"[: self.dimensions]
         rows = [
-            {"object": "embedding", "index": index, "embedding": [text.count(one) for one in "aeiouxyzq"[: self.dimensions]]}
+            {"object": "embedding", "index": index, "embedding": [text.count(one) for one in letters]}
             for index, text in enumerate(body["input"])
-        ]  # fmt: skip
+        ]
         usage = {"prompt_tokens": 10 * len(rows), "total_tokens": 10 * len(rows)}
         answer = {"object": "list", "data": rows[::-1], "model": body["model"], "usage": usage}
         return checked(CreateEmbeddingResponse, answer)
@@ -144,7 +146,7 @@ class Anthropic(StandIn):
     def results_in(self, body):
         messages, results = body["messages"], []
         assert (body["max_tokens"] > 0, messages[0]["role"], messages[-1]["role"]) == (True, "user", "user")
-        for before, after in zip(messages, messages[1:], strict=False):
+        for before, after in pairwise(messages):
             called = [one["id"] for one in before["content"] if one["type"] == "tool_use"]
             assert called == [one.get("tool_use_id") for one in after["content"][: len(called)]]  # Results come first.
             assert all(one.get("text", "any") for one in before["content"])
@@ -196,7 +198,7 @@ class Gemini(StandIn):
 
     def results_in(self, body):
         contents, results, unsigned = body["contents"], [], []
-        for before, after in zip(contents, contents[1:], strict=False):
+        for before, after in pairwise(contents):
             called = [one for one in before["parts"] if "functionCall" in one]
             answered = [one["functionResponse"] for one in after["parts"] if "functionResponse" in one]
             assert [one["functionCall"]["name"] for one in called] == [one["name"] for one in answered]

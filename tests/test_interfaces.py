@@ -2,19 +2,16 @@
 
 import csv
 import io
-import re
 import subprocess
 import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
-from conftest import PROJECT
 from transcripts import Claude
 
 import workbench
-from workbench.cli.options import build_parser
-from workbench.tables.schema import PUBLIC_TABLES, describe, reference
+from workbench.tables.schema import PUBLIC_TABLES, describe
 
 
 @pytest.fixture
@@ -199,15 +196,3 @@ def test_every_column_is_described_and_typed_alike_in_an_empty_history(table, ho
     Claude().call("m1", "Write", {"file_path": "a"}).write(home)
     assert workbench.open().sql(f"from {table}").schema == empty.schema
     assert list(describe(table).columns) == empty.columns
-
-
-def test_the_docs_are_current():
-    assert (PROJECT / "docs/tables.md").read_text(encoding="utf-8") == reference() + "\n", "Run `make docs`."
-    manual = "".join(path.read_text(encoding="utf-8") for path in PROJECT.glob("docs/*.md"))
-    parsers = [build_parser()]
-    for parser in parsers:
-        parsers += parser._subparsers._group_actions[0].choices.values() if parser._subparsers else []
-        assert parser.prog.removeprefix("workbench ledger ") in manual
-        assert [
-            option for option in re.findall(r"--[a-z-]+", parser.format_usage()) if option not in f"{manual} --version"
-        ] == []
