@@ -71,7 +71,7 @@ class StandIn:
 class OpenAI(StandIn):
     kind, model, root = "openai", "gpt-4o", "/v1"
     chat_path, dollars = "/v1/chat/completions", "0.009500"  # $2.50, $1.25 and $10 a million.
-    dimensions = 8
+    letters = "aeiouxyz"
 
     def listing(self, query):
         from openai.types import Model
@@ -114,9 +114,8 @@ class OpenAI(StandIn):
         """A text's vector counts its letters. The rows come in reverse, as only their `index` binds."""
         from openai.types import CreateEmbeddingResponse
 
-        letters = "aeiouxyzq"[: self.dimensions]
         rows = [
-            {"object": "embedding", "index": index, "embedding": [text.count(one) for one in letters]}
+            {"object": "embedding", "index": index, "embedding": [text.count(one) for one in self.letters]}
             for index, text in enumerate(body["input"])
         ]
         usage = {"prompt_tokens": 10 * len(rows), "total_tokens": 10 * len(rows)}

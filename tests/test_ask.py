@@ -78,6 +78,10 @@ def test_in_plan_mode_nothing_runs_until_it_is_approved(provider, run):
     assert provider.results_in(provider.requests[-1])[-1] == "This was not run."
     assert run("ask", "--resume", "last", "--approve").status == 2
 
+    provider.script = [sql(TOTAL)]
+    run("ask", "Total?", "--plan", "--max-steps", "1")
+    assert "taken 1 step." in run("ask", "--resume", "last", "--approve").err
+
 
 def test_a_conversation_is_resumed_compacted_saved_and_deleted(provider, run, tmp_path):
     hostile = 'select \'"""\' as x -- """); raise SystemExit #\\'
@@ -107,12 +111,13 @@ def test_forgetting_reaches_embeddings_recall_and_conversations(provider, minilm
     run("recall", "add", "s2", f"Remember {WORD}", "--message", "claude:s2c")
     run("recall", "add", "s1", "Renew the cookie", "--message", "claude:r")
     run("recall", "search", "anything", "--semantic")
-    for reading in (sql("select text from messages"), Reply(calls=[("session", {"session_id": "s2"})])):
-        provider.script = [reading, Reply(f"It says {WORD}."), Reply(f"Of {WORD}.")]
+    for call in [("sql", {"query": "select text from messages"}), ("session", {"session_id": "s2"}), ("brief", {})]:
+        provider.script = [Reply(calls=[call]), Reply(f"It says {WORD}."), Reply(f"Of {WORD}.")]
         run("ask", "What does it say?")
         run("conversation", "compact", "last")
         run("conversation", "save", "last")
-    provider.script = [sql(TOTAL), Reply("A total.")]
+    provider.script = [sql("select model as sessions from spend"), sql("select count(*) from messages")]
+    provider.script.append(Reply("A total."))
     run("ask", "Total?")
     held = {path.name.split("-")[0].split(".")[0] for path in holders(tmp_path)}
     assert held >= {"semantic", "recall", "conversations", "answer"}

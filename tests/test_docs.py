@@ -51,8 +51,8 @@ def test_every_link_leads_somewhere_and_every_page_is_linked():
 
 
 def test_every_command_that_is_shown_is_understood():
-    assert len(shown := commands()) > 30
-    for words in shown:
+    assert len(commands()) > 30
+    for words in commands():
         assert build_parser().parse_args(words), words
 
 

@@ -95,8 +95,8 @@ def test_only_new_text_is_embedded_and_it_is_masked_and_billed(topics, remote, h
     topics["paint"].fork("copy").write(home)
 
     assert found(run, "--semantic", "xxxx")[0] == "speed"
-    assert sent(remote) == ["xxxxxxxx with password=[secret]", "xxxx"]
-    assert rows("select sum(input_tokens) from requests where model = 'text-embedding-3-small'") == [(110,)]
+    assert sent(remote)[::2] == ["xxxxxxxx with password=[secret]", "xxxx"]  # An old passage goes with each.
+    assert rows("select sum(input_tokens) from requests where model = 'text-embedding-3-small'") == [(130,)]
 
 
 def test_an_index_that_was_cut_short_goes_on_where_it_was(topics, remote, run, monkeypatch):
@@ -118,9 +118,11 @@ def test_models_are_never_mixed_and_the_index_is_disposable(topics, minilm, prov
         path.write_bytes(path.read_bytes()[:-7])
     assert found(run, "--semantic", "slow") == before
 
-    provider.dimensions = 9
-    assert "--rebuild" in run("search", "--semantic", "slow").err
-    assert (run("embed", "--rebuild").status, len(found(run, "--semantic", "slow"))) == (0, len(before))
+    provider.script = [400]
+    assert (run("embed", "--rebuild").status, found(run, "--semantic", "slow")) == (1, before)
+    for provider.letters in ("zyxuoiea", "aeiou"):
+        assert "--rebuild" in run("search", "--semantic", "slow").err
+        assert (run("embed", "--rebuild").status, len(found(run, "--semantic", "slow"))) == (0, len(before))
     run("embed", "--delete")
     assert [*tmp_path.rglob("semantic-*.sqlite"), *tmp_path.rglob("vectors-*")] == []
 

@@ -121,6 +121,9 @@ def test_stopping_does_not_wait_for_the_provider(provider):
 def test_set_up_saves_only_what_has_answered_and_sends_no_other_key(kind, run, tmp_path, monkeypatch):
     for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY", "GOOGLE_API_KEY"):
         monkeypatch.setenv(name, "for-the-real-one")
+    monkeypatch.setenv("OPENAI_ORG_ID", "for-the-real-one")
+    for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
+        monkeypatch.setenv(name, "X-Gateway: for-the-real-one\nAuthorization: for-the-real-one")
     with standing_in(kind()) as provider:
         adding = ["provider", "add", provider.kind, "--url", provider.url, "--chat", provider.model]
         provider.script = [403]
@@ -164,6 +167,8 @@ def test_a_key_comes_from_the_keyring_and_is_in_no_file(provider, run, tmp_path,
         (["olama"], "ollama"),
         (["own", "--url", "127.0.0.1:1"], "must be an address"),
         (["own", "--url", "http://127.0.0.1:1", "--key-variable", "sk-abc"], "and not the key"),
+        (["own", "--url", "http://[::1/v1"], "must be an address"),
+        (["own", "--url", "http://127.0.0.1:99999"], "must be an address"),
         (["a.b", "--url", "http://127.0.0.1:1"], "only letters"),
     ],
 )

@@ -149,3 +149,49 @@ def test_an_export_imports_however_it_was_saved(encoding, ending, recall, run, t
 def test_a_mistake_is_named_and_adds_nothing(arguments, cause, recall, run):
     ran = run("recall", *arguments)
     assert (ran.status > 0, cause in ran.err, recall.entries()) == (True, True, []), ran.err
+
+
+@pytest.mark.parametrize("fork", ["a", "z"])
+def test_a_fork_takes_no_trust_away_and_forgetting_it_reaches_what_they_shared(fork, home, provider, run, tmp_path):
+    (session := Claude().user("Tell the quokka a long story").reply("r", REPLY)).write(home)
+    copy = session.fork(fork).user("In the fork")
+    session.user("The wombat is only here").write(home)
+    for text, message in (("A quokka's port", "claude:s1-0"), ("A wombat's port", "claude:s1-2")):
+        run("recall", "add", "s1", text, "--message", message)
+    provider.script = [Reply(calls=[("search", {"q": "story"})]), Reply("Found.")]
+    for command in (["ask", "Where?"], ["provider", "use", "embedding", "own:letters"], ["embed"]):
+        assert run(*command).status == 0
+
+    copy.write(home)
+
+    assert len(trusted(run)) == 2
+    assert run("forget", f"claude:{fork}", "--yes").status == 0
+    is_erased = not run("search", "quokka", "--json").json["total"]
+    assert (holders(tmp_path, "quokka") == [], len(trusted(run))) == (is_erased, 2 - is_erased)
+
+
+def test_retention_spares_a_session_only_while_an_approved_entry_cites_it(recall, configure, run):
+    entry = recall.add("s1", "claude:r", "Free the port")
+    configure("retention_days = 30")
+    run("sync")
+    assert trusted(run) == ["Free the port"]
+    recall.reject(entry.entry_id)
+    run("sync")
+    assert run("search", "server", "--json").json["total"] == 0
+
+
+def test_an_import_approves_only_what_is_still_borne_out_and_drops_nothing(recall, home, run, tmp_path):
+    entry = recall.add("s1", "claude:r", "Free the port")
+    exported = json.loads(recall.export())
+    recall.delete(entry.entry_id)
+    worked(f"{REPLY} No, never do that.").write(home)
+    reviewed = {"id": 1, "session_id": "s1", "review_state": "Human_Reviewed", "evidence": {"snippets": ["old server"]}}
+    lines = [exported, reviewed | {"body": "One port"}, reviewed | {"body": "No port", "status": "Rejected"}]
+    (file := tmp_path / "entries.jsonl").write_text("\n".join(map(json.dumps, lines)))
+
+    assert len(run("recall", "import", file, "--json").json["rows"]) == 3
+    assert run("recall", "import", file, "--approve").status == 0
+
+    assert trusted(run) == ["One port"]
+    file.write_text(json.dumps(reviewed | {"body": "Port", "status": "dubious"}))
+    assert 'not "dubious"' in run("recall", "import", file).err

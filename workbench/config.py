@@ -93,17 +93,21 @@ class DashboardSettings(Struct, forbid_unknown_fields=True):
 
 class ProviderSettings(Struct, forbid_unknown_fields=True):
     url: str
-    kind: Literal["openai", "anthropic", "gemini"] = "openai"
+    kind: str = "openai"
     key_variable: str | None = None
     timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 120
 
     def __post_init__(self) -> None:
-        if not (address := re.fullmatch(r"(?i)(https?://[\w.:\[\]-]+)(/[^\s?#]*)?", self.url)):
+        self.kind = self.kind.lower()
+        if self.kind not in ("openai", "anthropic", "gemini"):
+            raise ValueError(f'`kind` is "openai", "anthropic" or "gemini", and not "{self.kind}"')
+        address = re.fullmatch(r"(?i)(https?://(?:[\w.-]+|\[[\da-f:]+\])(?::(\d{1,5}))?)(/[^\s?#]*)?", self.url)
+        if not address or int(address[2] or 0) > 65535:
             raise ValueError('`url` must be an address with no password or query, such as "http://127.0.0.1:11434/v1"')
         if self.key_variable is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_variable):
             raise ValueError('`key_variable` must be the name of a variable, such as "OPENAI_API_KEY", and not the key')
         # OpenAI's client wants the version in the address, and the others add it.
-        path = (address[2] or "").rstrip("/")
+        path = (address[3] or "").rstrip("/")
         self.url = address[1] + ((path or "/v1") if self.kind == "openai" else re.sub(r"/v1(beta)?$", "", path))
 
 

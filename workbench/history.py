@@ -310,7 +310,7 @@ class History:
         """Apply any retention rule, note changed instructions, and renew the index. Returns how many sessions
         expired."""
         days = None if self.scope.is_disposable else self.config.retention_days
-        expired = self.sessions.expire(days) if days else []
+        expired = self.sessions.expire(days, self.recall.sessions_relied_on()) if days else []
         from workbench.instructions.revisions import take_snapshots
 
         take_snapshots(*self._instruction_places())

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections import defaultdict
+from collections.abc import Container
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -22,14 +24,15 @@ def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
             locks.enter_context(catalog.writing(name))
         catalog.add_tombstones(tombstones)
         pending = catalog.tombstones(only_pending=True)
+        forgotten = dict.fromkeys(one.session_id for one in pending)
         for layer, tables in TABLES.items():
             upkeep.delete_drafts(catalog, layer)
             # All that these sessions have in the segments is from before.
             if sieve := Sieve((one._replace(until=float("inf")) for one in pending), layer):
                 for segment in catalog.segments():
                     if segment.table in tables and segment.table in KEYS:
-                        _sift(catalog, layer, segment, sieve)
-        erase_quotations(catalog, [one.session_id for one in pending])
+                        _sift(catalog, layer, segment, sieve, forgotten)
+        erase_quotations(catalog, forgotten)
         catalog.delete_retired(before=float("inf"))
         listed = {catalog.path_of(segment.name) for segment in catalog.segments()}
         for unlisted in set(catalog.folder.glob("segments/*/*")) - listed:
@@ -41,7 +44,7 @@ def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
         catalog.finish_tombstones()
 
 
-def _sift(catalog: Catalog, layer: Layer, segment: Segment, sieve: Sieve) -> None:
+def _sift(catalog: Catalog, layer: Layer, segment: Segment, sieve: Sieve, forgotten: Container[str]) -> None:
     import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
@@ -51,6 +54,12 @@ def _sift(catalog: Catalog, layer: Layer, segment: Segment, sieve: Sieve) -> Non
         if all(kept):
             return
         rows = file.read().filter(pa.array(kept))
+        if segment.table == "parts":  # A fork's copies were quoted under its name, if they counted as its own then.
+            lost = defaultdict(list)
+            for row in file.read(["session_id", "message_id"]).filter(pa.array([not one for one in kept])).to_pylist():
+                if row["session_id"] not in forgotten:
+                    lost[row["session_id"]].append(row["message_id"])
+            erase_quotations(catalog, lost)
     made: list[Segment] = []
     if rows.num_rows:
         with new_segment(catalog.folder, layer, segment.table, segment.job_number, made) as draft:

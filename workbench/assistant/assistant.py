@@ -40,7 +40,8 @@ class Assistant:
         if not 0 < len(question := question.strip()) <= MAX_QUESTION_CHARACTERS:
             raise UsageError(f"A question has from 1 to {MAX_QUESTION_CHARACTERS:,} characters.")
         turn = self._turn(conversation, listener)
-        turn.add(Message("question", masked(question.encode(errors="replace").decode()), is_plan=plan))
+        question = masked(question.encode(errors="replace").decode())
+        turn.add(Message("question", question, is_plan=plan, limits=turn.limits))
         turn.go_on([])
         return turn.conversation
 
@@ -49,6 +50,7 @@ class Assistant:
         turn = self._turn(conversation_id, listener)
         if not turn.conversation.waiting or seen not in (None, len(turn.conversation.messages)):
             raise UsageError("Those steps do not wait to be approved.")
+        turn.limits = turn.conversation.turn[0].limits or turn.limits
         turn.go_on(turn.conversation.waiting)
         return turn.conversation
 

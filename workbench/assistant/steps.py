@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
 from workbench.api.rows import Row
 from workbench.api.tools import READS, TEXT_CHARACTERS, bounded
@@ -11,7 +12,9 @@ from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.history import History
 from workbench.masking import masked
 from workbench.models.messages import Call, Message, Tool
-from workbench.tables.schema import WITHOUT_TEXT
+from workbench.tables.engine import duckdb
+from workbench.tables.parsing import parse
+from workbench.tables.schema import PUBLIC_TABLES, WITHOUT_TEXT
 
 MAX_RESULT_CHARACTERS = 16_000
 
@@ -48,14 +51,24 @@ def result_of(history: History, call: Call) -> Message:
 
 
 def sessions_quoted(history: History, call: Call, result: Message) -> set[str]:
-    """SQL can give any session's text without its id. Every other tool names the sessions that it quotes."""
+    """SQL can give any session's text without its id, and a brief names entries. Other tools name the sessions."""
     if call.tool == "sql":
-        with_text = {one.name for one in history.tables() if WITHOUT_TEXT.get(one.name) != ""}
-        if with_text.intersection(re.findall(r"\w+", described(call).lower())):
-            return {ANY_SESSION}
-        return set()
+        return {ANY_SESSION} if _may_have_text(history, described(call), result) else set()
+    if call.tool == "brief":
+        entries = (one for one in history.recall.book.entries() if f"recall:{one.entry_id}" in result.text)
+        return {cited.session_id for one in entries for cited in one.citations}
     known = history.database.distinct("staging.session_facts", "session_id")
     return {one for one in known if json.dumps(one, ensure_ascii=False) in result.text}
+
+
+def _may_have_text(history: History, query: str, result: Message) -> bool:
+    """An error can quote a value too."""
+    cells = (value for row in rows_in(result) for value in row.values())
+    if not result.is_error and all(isinstance(value, int | float | None) for value in cells):
+        return False
+    with suppress(WorkbenchError, UnicodeError, duckdb.Error), duckdb.connect() as connection:
+        return any(name in PUBLIC_TABLES and WITHOUT_TEXT.get(name) != "" for name in parse(connection, query).tables)
+    return False
 
 
 def sessions_in(text: str, known: Collection[str]) -> list[str]:

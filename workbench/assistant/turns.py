@@ -11,6 +11,7 @@ from workbench.assistant import steps
 from workbench.assistant.conversations import Conversation, Conversations
 from workbench.config import AskSettings
 from workbench.errors import WorkbenchError
+from workbench.formatting import counted
 from workbench.history import History
 from workbench.models.messages import Call, Message
 
@@ -77,7 +78,7 @@ class Turn:
 
         turn = self.conversation.turn
         if sum(one.kind == "answer" for one in turn) >= self.limits.max_steps:
-            raise LimitReached(f"It has taken {self.limits.max_steps} steps. Another question lets it go on.")
+            raise LimitReached(f"It has taken {counted(self.limits.max_steps, 'step')}. A new question goes on.")
         if self.store.file.mark() != self.mark:
             raise WorkbenchError("A session was forgotten meanwhile. Ask again.")
         today = f"Today is {datetime.now(ZoneInfo(self.history.zone)):%A, %Y-%m-%d}, in {self.history.zone}."

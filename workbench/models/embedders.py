@@ -29,7 +29,8 @@ _REMOTE_BATCH = 32
 
 class Embedder:
     name: str
-    identity: str  # Two with the same one give the same vectors.
+    identity: str  # Two with the same one give the same vectors,
+    may_change = False  # unless a server has put another model behind the name.
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         vectors = self._vectors(texts) if texts else np.empty((0, 1), np.float32)
@@ -123,10 +124,12 @@ class LocalEmbedder(Embedder):
 
 
 class RemoteEmbedder(Embedder):
+    may_change = True
+
     def __init__(self, provider: Provider, model: str, billing: Billing) -> None:
         if provider.settings.kind != "openai":
             raise UsageError(f"Embeddings need an OpenAI-compatible provider, and {provider.name} is none.")
-        self.name = self.identity = f"{provider.name}:{model}"
+        self.name, self.identity = f"{provider.name}:{model}", f"{provider.settings.url} {model}"
         self._provider, self._model, self._billing = provider, model, billing
 
     def _vectors(self, texts: Sequence[str]) -> Vectors:

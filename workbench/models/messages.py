@@ -5,6 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
+from workbench.config import AskSettings
+
 Kind = Literal["question", "answer", "result", "summary", "notice", "erased"]
 
 
@@ -30,6 +32,7 @@ class Message(Struct, omit_defaults=True):
     is_error: bool = False
     is_cut: bool = False  # It reached the limit on its length.
     is_plan: bool = False  # Of a question: its calls wait to be approved.
+    limits: AskSettings | None = None  # Of a question.
     cost_usd: Decimal | None = None
     counted_usd: Decimal = Decimal(0)  # Against the limit, also where the cost is unknown.
     native: str | None = None  # With the signed reasoning that some providers want back until the turn ends.

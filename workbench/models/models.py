@@ -10,6 +10,7 @@ from msgspec import convert, structs
 from workbench.config import Config, ProviderSettings, load_config
 from workbench.cost.prices import PriceBook
 from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.extras import require_extra
 from workbench.models.billing import Billing
 from workbench.models.messages import Message
 from workbench.models.providers import PRESETS, Provider
@@ -53,6 +54,7 @@ class Models:
         if not (model := model or self.chosen(job)):
             raise WorkbenchError(f"No model is set up for {job}. {HOW_TO_ADD}")
         provider, name = self._split(model)
+        require_extra("ask")
         from workbench.models.chat import Chat
 
         return Chat(provider, name, self._billing)

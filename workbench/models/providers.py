@@ -1,8 +1,11 @@
 """A provider's key, and its maker's own client. A key only ever goes to the address that it was given for."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -27,6 +30,9 @@ RETRIES = 2
 
 _KEYRING = "workbench"
 _NO_KEY = "none"  # A client that is given none would take one from the environment.
+_OWN_HEADERS = re.compile(
+    r"host|accept.*|content-.*|connection|user-agent|authorization|anthropic-(version|beta)|x-stainless-.*|x-goog-api-.*"
+)
 _ADVICE = {
     401: "Check its key",
     403: "Check its key",
@@ -41,7 +47,6 @@ class ProviderError(WorkbenchError):
 
 class Provider:
     def __init__(self, name: str, settings: ProviderSettings) -> None:
-        require_extra("ask")
         self.name, self.settings = name, settings
         self.is_local = is_loopback(urlsplit(settings.url).hostname or "")
         self._key: str | None = None
@@ -52,13 +57,16 @@ class Provider:
 
     def store_key(self, key: str | None) -> None:
         """In the system's keyring. None removes it."""
+        if not (key or self._stored_key()):
+            return
+        require_extra("ask")
         import keyring
         from keyring.errors import KeyringError
 
         try:
             if key:
                 keyring.set_password(_KEYRING, self.settings.url, key.strip())
-            elif self._stored_key():
+            else:
                 keyring.delete_password(_KEYRING, self.settings.url)
         except KeyringError:
             advice = "Put the key in a variable, and name that with --key-variable."
@@ -66,10 +74,15 @@ class Provider:
 
     def client(self) -> Any:
         """An asynchronous one, for the running loop."""
+        require_extra("ask")
         import httpx2
 
         settings, key = self.settings, self._checked_key()
-        http = httpx2.AsyncClient(timeout=settings.timeout_seconds, trust_env=not self.is_local)
+        is_makers = settings.url == PRESETS[settings.kind].url
+        hooks: list[Any] = [] if is_makers else [partial(_without_others_headers, key)]
+        http = httpx2.AsyncClient(
+            timeout=settings.timeout_seconds, trust_env=not self.is_local, event_hooks={"request": hooks}
+        )
         if settings.kind == "gemini":
             return self._gemini(key, http)
         options: dict[str, Any] = {"api_key": key, "base_url": settings.url, "http_client": http}
@@ -133,9 +146,19 @@ class Provider:
         return self._key or _NO_KEY
 
     def _stored_key(self) -> str | None:
+        if not find_spec("keyring"):
+            return None
         import keyring
         from keyring.errors import KeyringError
 
         with suppress(KeyringError):
             return keyring.get_password(_KEYRING, self.settings.url)
         return None
+
+
+async def _without_others_headers(key: str, request: "httpx2.Request") -> None:
+    """A client takes headers from the environment, which are meant for its maker alone."""
+    for name in [name for name in request.headers if not _OWN_HEADERS.fullmatch(name)]:
+        del request.headers[name]
+    if "authorization" in request.headers:
+        request.headers["authorization"] = f"Bearer {key}"

@@ -22,8 +22,13 @@ create table if not exists cited (
 ) without rowid
 """
 _FORGETTING = """
-delete from entries where entry_id in (select entry_id from cited where session_id = new.session_id);
-delete from cited where session_id = new.session_id
+delete from entries
+where entry_id in (select entry_id from cited where session_id = new.session_id)
+and (new.message_ids is null or exists (
+    select 1 from json_each(entry, '$.citations')
+    where json_extract(value, '$.message_id') in (select value from json_each(new.message_ids))
+));
+delete from cited where session_id = new.session_id and entry_id not in (select entry_id from entries)
 """
 
 
@@ -63,6 +68,8 @@ class Book:
         with self.file.changing() as database:
             values = [(msgspec.json.encode(one).decode(), one.entry_id) for one in entries]
             database.executemany("update entries set entry = ? where entry_id = ?", values)
+            cited = [(cited.session_id, one.entry_id) for one in entries for cited in one.citations]
+            database.executemany("insert or ignore into cited values (?, ?)", cited)
 
     def delete(self, entry_id: str) -> None:
         with self.file.changing() as database:

@@ -52,10 +52,12 @@ class Citing:
             raise NotFoundError(f'This session has no message "{error.args[0]}".') from None
 
     def present(self, entries: Iterable[Entry], *, with_text: bool = False) -> dict[str, Cited]:
-        """Those that the entries cite and that are still there, by their ids."""
-        cited = [one for entry in entries for one in entry.citations]
-        sessions, messages = (sorted({getattr(one, name) for one in cited}) for name in ("session_id", "message_id"))
-        return {one.message_id: one for one in self._select(sessions, messages, with_text=with_text)} if cited else {}
+        """Those that the entries cite and that are still there, by their ids. A fork may own one by now."""
+        if not (messages := sorted({one.message_id for entry in entries for one in entry.citations})):
+            return {}
+        owners = filled("select distinct session_id from staging.message_facts where message_id in {ids}", ids=messages)
+        sessions = [one for (one,) in self._database.internal(owners).fetchall()] or [""]
+        return {one.message_id: one for one in self._select(sessions, messages, with_text=with_text)}
 
     def _select(self, sessions: list[str], messages: list[str] | None, *, with_text: bool) -> list[Cited]:
         values = {"sessions": sessions, "messages": messages or [""], "is_all": not messages, "with_text": with_text}

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +18,7 @@ from workbench.recall.entries import MAX_CITED, Citation, Entry, Status
 
 MAX_FILE_BYTES = 100 * 2**20
 
+_STATUSES = ("accepted", "archived", *get_args(Status))
 _KEPT_LABELS = ("", "correct", "useful-but-uncertain", "genuine-tradeoff")
 
 
@@ -27,6 +28,12 @@ class Evidence(Struct):
     ends: list[str] = []  # The agent's own ids of the first and the last.
     tool_use_ids: list[str] = []
     snippets: list[str] = []
+    digest: str = ""  # Ours.
+
+    def is_borne_out(self, found: list[Cited]) -> bool:
+        quotations = [one for one in self.snippets if one.strip()]
+        is_quoted = not quotations or any(one.holds(quotation) for one in found for quotation in quotations)
+        return bool(found) and is_quoted and self.digest in ("", found[0].digest)
 
 
 class Offered(Struct):
@@ -45,12 +52,16 @@ class Offered(Struct):
     created_at: str | None = None
     evidence: list[Evidence] | Evidence = []
 
+    def __post_init__(self) -> None:
+        words = (self.status, self.review_state, self.label)
+        self.status, self.review_state, self.label = (one.strip().lower() for one in words)
+        if self.status not in ("", *_STATUSES):
+            raise ValueError(f'`status` is one of {", ".join(_STATUSES)}, and not "{self.status}"')
+
     @property
     def key(self) -> str:
-        return self.key_of(self.id or [self.title, self.body])
-
-    def key_of(self, own_id: object) -> str:
-        return fingerprint("import", own_id, self.session_id.rpartition(":")[2] * isinstance(own_id, list))
+        """Ids may repeat between files."""
+        return fingerprint("import", self.session_id.rpartition(":")[2], self.kind, self.title, self.body)
 
     @property
     def is_vouched_for(self) -> bool:
@@ -87,13 +98,15 @@ def read_offers(path: Path) -> list[Offered]:
 def placed(offers: list[Offered], citing: Citing, known: dict[str, str]) -> tuple[dict[str, Placed], list[str]]:
     """The entries by their source keys, and why any is left out. `known` has the ids that keys have already."""
     entries, problems, projects, messages_of = dict[str, Placed](), [], citing.projects(), cache(citing.messages)
-    for offer in offers:
+    own_ids = set(known.values())
+    for offer in (one for one in offers if one.id not in own_ids):
         try:
             session_id = session_of(offer, citing)
+            citations, is_borne_out = _citations(offer, messages_of(session_id))
             entry = Entry(
                 kind=offer.kind, title=offer.title, body=offer.body, trigger=offer.trigger, session_id=session_id,
                 project=projects[session_id] or offer.project, origin="import", status=offer.own_status(),
-                citations=_citations(offer, messages_of(session_id)),
+                citations=citations,
             ).checked()  # fmt: skip
             if not entry.citations:
                 raise UsageError(f"No message of {session_id} has what it cites.")
@@ -101,11 +114,12 @@ def placed(offers: list[Offered], citing: Citing, known: dict[str, str]) -> tupl
             problems.append(f"{offer.id or offer.title[:40]}: {error}")
             continue
         entry.created_at = moment(offer.created_at) or entry.created_at
-        entries[offer.key] = Placed(entry, offer.is_vouched_for)
-    ids = {key: one.entry.entry_id for key, one in entries.items()} | known
+        entry.entry_id = known.get(offer.key, entry.entry_id)
+        entries[offer.key] = Placed(entry, offer.is_vouched_for and is_borne_out)
+    ids = {str(offer.id): entries[offer.key].entry.entry_id for offer in offers if offer.key in entries}
     for offer in offers:
         if offer.key in entries and offer.superseded_by:
-            entries[offer.key].entry.superseded_by = ids.get(offer.key_of(offer.superseded_by))
+            entries[offer.key].entry.superseded_by = ids.get(offer.superseded_by)
     return entries, problems
 
 
@@ -115,28 +129,32 @@ def session_of(offer: Offered, citing: Citing) -> str:
 
 
 def as_line(entry: Entry) -> bytes:
-    evidence = [Evidence([one.message_id], [], [one.snippet]) for one in entry.citations]
+    evidence = [Evidence([one.message_id], [], [one.snippet], one.digest) for one in entry.citations]
     about = {name: getattr(entry, name) for name in ("kind", "title", "body", "trigger", "project", "status")}
     more = {"superseded_by": entry.superseded_by, "created_at": entry.created_at.isoformat(), "evidence": evidence}
     return msgspec.json.encode({"id": entry.entry_id, "session_id": entry.session_id} | about | more)
 
 
-def _citations(offer: Offered, messages: list[Cited]) -> list[Citation]:
+def _citations(offer: Offered, messages: list[Cited]) -> tuple[list[Citation], bool]:
+    """With whether the messages still say what was cited."""
+
     def having(own_id: str) -> list[Cited]:
         return [
             one for one in messages if any(f":{key}".endswith(f":{own_id}") for key in (one.message_id, *one.own_ids))
         ]
 
     cited: dict[int, Citation] = {}
+    is_borne_out = True
     for evidence in offer.evidence if isinstance(offer.evidence, list) else [offer.evidence]:
         ends = [one.ordinal for own_id in filter(None, evidence.ends) for one in having(own_id)]
         found = [one for one in messages if ends and min(ends) <= one.ordinal <= max(ends)]
         found += [one for own_id in filter(None, evidence.tool_use_ids) for one in having(own_id)]
+        for snippet in [] if found else evidence.snippets:
+            found += [one for one in messages if one.holds(snippet)][:1]
         for one in found[:MAX_CITED]:
             cited[one.ordinal] = one.citation(next(filter(one.holds, evidence.snippets), ""))
-        for snippet in [] if found else evidence.snippets:
-            cited |= {one.ordinal: one.citation(snippet) for one in [one for one in messages if one.holds(snippet)][:1]}
-    return [cited[ordinal] for ordinal in sorted(cited)][:MAX_CITED]
+        is_borne_out &= evidence.is_borne_out(found)
+    return [cited[ordinal] for ordinal in sorted(cited)][:MAX_CITED], is_borne_out
 
 
 def _in_our_names(record: dict[str, Any]) -> dict[str, Any]:

@@ -77,13 +77,17 @@ class Recall:
         except UsageError as error:
             if archive and isinstance(error, NotFoundError) and path.name.endswith(ENDINGS):
                 archive(path)
-        known = self.book.ids_by_source()
-        new = [one for one in offers if one.key not in known and one.id not in known.values()]
-        placed, problems = importing.placed(new, self._citing, known)
+        placed, problems = importing.placed(offers, self._citing, self.book.ids_by_source())
         added = self.book.add(mark, {key: one.entry for key, one in placed.items()})
-        vouched = [one.entry_id for one, is_vouched in placed.values() if is_vouched and one.status == "unreviewed"]
+        waiting = {one.entry_id for one in self.book.entries() if one.status == "unreviewed"}
+        vouched = [
+            one.entry_id
+            for one, is_vouched in placed.values()
+            if is_vouched and one.status == "unreviewed" and one.entry_id in waiting
+        ]
         approved = {one.entry_id: one for one in self.approve(*vouched)} if approve and vouched else {}
-        return Added([approved.get(one.entry_id, one) for one in added], len(offers) - len(new), problems)
+        known = len(offers) - len(added) - len(problems)
+        return Added([approved.get(one.entry_id, one) for one in added], known, problems)
 
     def export(self) -> bytes:
         """JSON lines that `import_file` takes."""
@@ -98,7 +102,8 @@ class Recall:
         try:
             for window in extracting.extracted(chat, messages, project, self._models.config.ask.max_usd):
                 keyed = {
-                    fingerprint(one.citations[0].message_id, one.citations[0].snippet): one for one in window.entries
+                    fingerprint(one.kind, one.citations[0].message_id, one.citations[0].snippet): one
+                    for one in window.entries
                 }
                 added += (new := self.book.add(mark, keyed))
                 known, dropped = known + len(window.entries) - len(new), dropped + window.dropped
@@ -110,7 +115,7 @@ class Recall:
         return Added(added, known, problems)
 
     def approve(self, *entry_ids: str, supersedes: str | None = None) -> list[Entry]:
-        """As their messages are now, so this also renews an entry whose message has changed. It pins those."""
+        """As their messages are now, so this also renews an entry whose message has changed."""
         entries = list(map(self.book.get, entry_ids))
         present = self._citing.present(entries, with_text=True)
         for entry in entries:
@@ -125,8 +130,6 @@ class Recall:
             old.status, old.superseded_by = "superseded", entries[0].entry_id
         approvals.record(self._ledger, entries + older)
         self.book.save(*entries, *older)
-        for cited in (one for entry in entries for one in entry.citations):
-            self._catalog.set_mark(cited.session_id, "pin", cited.message_id, is_set=True)
         return entries
 
     def reject(self, *entry_ids: str) -> None:
@@ -189,6 +192,10 @@ class Recall:
             line = f"\n- [{entry.kind}] {' '.join(' '.join(said).split())} (recall:{entry.entry_id})"
             text += line * (len((text + line).encode()) <= max_bytes)
         return text * (text != _BRIEF_HEADING)
+
+    def sessions_relied_on(self) -> set[str]:
+        """Those that approved entries cite."""
+        return {cited.session_id for one in self.book.entries() if one.status == "approved" for cited in one.citations}
 
     def key(self, *, with_messages: bool = False) -> str:
         """Changes when any entry or review does and, if asked, when any message may have."""

@@ -125,7 +125,7 @@ class Searcher:
         return matches or scan(self._database(), wanted.test, bounds, page), wanted
 
     def _by_meaning(self, index: Index, text: str, mode: Mode, bounds: Bounds, page: slice) -> tuple[Matches, str]:
-        (semantic, note), depth = self._meaning().fresh(), max(_FUSED, page.stop)
+        (semantic, note), depth = self._meaning().fresh(), max(_FUSED, page.stop - page.start)
         rankings = [semantic.nearest(text, bounds, depth)]
         if mode == "hybrid":
             words, _ = self._by_text(index, text, "words", bounds, slice(0, depth), ignore_case=False, facets=False)

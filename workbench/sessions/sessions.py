@@ -1,6 +1,6 @@
 """`History.sessions`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -73,9 +73,9 @@ class Sessions:
             forgetting.clear_outputs(self.notebooks)
             forgetting.forget(self._database, self._catalog, chosen, has_usage=usage, keeps_shared=keep_shared)
 
-    def expire(self, days: int) -> list[Chosen]:
+    def expire(self, days: int, spared: Container[str] = ()) -> list[Chosen]:
         """Forget the text of the sessions that have been idle for that long, and have no star, label or pin."""
-        chosen = forgetting.expired(self._database, days)
+        chosen = [one for one in forgetting.expired(self._database, days) if one.session_id not in spared]
         forgetting.forget(self._database, self._catalog, chosen, has_usage=False, keeps_shared=True)
         return chosen
 

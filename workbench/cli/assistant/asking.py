@@ -60,8 +60,8 @@ class _Printer(Listener):
 
 
 def ask(options: Namespace) -> int:
-    if options.approve and (options.question or not options.resume):
-        raise UsageError("--approve goes with --resume, and with no question.")
+    if options.approve and (options.question or options.max_steps or options.max_usd or not options.resume):
+        raise UsageError("--approve goes with --resume, and with no question or limit of its own.")
     history = open_history(options)
     history.models.chat()
     assistant = Assistant(history, _limits(options, history.config.ask))
@@ -80,7 +80,8 @@ def ask(options: Namespace) -> int:
         for call in conversation.waiting:
             listener.call(call)
         if not sys.stdin.isatty():
-            warn(f"Nothing has run. `workbench ask --resume {key} --approve` runs these steps.")
+            how = f" `workbench ask --resume {key} --approve` runs these steps."
+            warn(f"Nothing has run.{how * (not history.scope.is_disposable)}")
             return 0
         print("Run these steps? [y/N] ", end="", file=sys.stderr, flush=True)
         is_approved = sys.stdin.readline().strip().lower() in ("y", "yes")
@@ -94,6 +95,7 @@ def ask(options: Namespace) -> int:
         for session_id in cited:
             warn(f"workbench session {session_id}")
         spent = "The model has no price" if cost is None else f"It cost {money(cost, history.config.currency)}"
+        spent = spent if any(one.kind == "answer" for one in conversation.turn) else "There was no answer"
         warn(f"{spent}.{f' To go on: workbench ask --resume {key}' * (not history.scope.is_disposable)}")
     return int(answer is None)
 

@@ -9,8 +9,9 @@ import xxhash
 
 from workbench.archive.catalog import Catalog
 from workbench.caches import fingerprint
+from workbench.errors import WorkbenchError
 from workbench.masking import mask_sql, masked
-from workbench.models.embedders import Embedder
+from workbench.models.embedders import Embedder, Vectors
 from workbench.search.index import Session
 from workbench.search.results import Bounds, Found
 from workbench.search.semantic import passages
@@ -25,6 +26,7 @@ Progress = Callable[[float], None]  # Takes the share that is done.
 
 _SESSIONS_AT_ONCE = 200
 _SAVED_AT_ONCE = 512
+_MOST_DRIFT = 0.25  # A cosine of 0.97. Servers are not exact.
 
 
 class Updated(NamedTuple):
@@ -67,7 +69,7 @@ class SemanticIndex:
 
     def nearest(self, text: str, bounds: Bounds, count: int) -> list[Found]:
         """Texts, each with its best passage."""
-        (vector,) = self.embedder.embed([masked(text)[: passages.CHARACTERS]])
+        (vector,) = self._embed([masked(text)[: passages.CHARACTERS]])
         best: dict[int, Found] = {}
         for found in self.store.found(self.matrix.nearest(vector, self.store.ids_within(bounds), 2 * count)):
             best.setdefault(found.key, found)
@@ -90,9 +92,19 @@ class SemanticIndex:
         """A text that any passage has had is not embedded again."""
         vectors = self.store.vectors_of({one.digest for one in texts})
         missing = {one.digest: text for one, text in texts.items() if one.digest not in vectors}
-        vectors |= zip(missing, map(as_bytes, self.embedder.embed(list(missing.values()))), strict=True)
+        vectors |= zip(missing, map(as_bytes, self._embed(list(missing.values()))), strict=True)
         self.store.add(mark, [(one, vectors[one.digest], text) for one, text in texts.items()])
         return len(missing)
+
+    def _embed(self, texts: list[str]) -> Vectors:
+        """A passage that is here goes along, to show that the model is still the same."""
+        if not (texts and self.embedder.may_change and (sample := self.store.sample())):
+            return self.embedder.embed(texts)
+        vectors, (before,) = self.embedder.embed([*texts, sample[0]]), unpacked([sample[1]])
+        if len(before) != len(vectors[-1]) or np.linalg.norm(before - vectors[-1]) > _MOST_DRIFT:
+            advice = "Run `workbench embed --rebuild`."
+            raise WorkbenchError(f"{self.embedder.name} is no longer the model that made the index. {advice}")
+        return vectors[:-1]
 
 
 def _passages_in(database: "Database", sessions: list[str]) -> dict[Passage, str]:

@@ -26,7 +26,6 @@ class Matrix:
         with self._catalog.writing("vectors"):
             if not len(rows := self._rows()):
                 return []
-            self._store.check_sizes({self._width, len(vector)})
             ids, scores = np.array(rows["id"]), np.asarray(rows["vector"] @ vector)
         if among is not None:
             ids, scores = ids[(is_wanted := np.isin(ids, among))], scores[is_wanted]

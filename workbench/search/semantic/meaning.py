@@ -42,6 +42,7 @@ class Meaning:
         embedder = self._models.fetch_embedder()
         with self._catalog.writing("semantic"):
             if rebuild:
+                embedder.embed(["Nothing is deleted unless the model answers."])
                 PassageStore.delete_all(self._catalog)
             index = self._index = SemanticIndex(self._catalog, embedder)
             updated = index.update(index.outdated(self._searcher.sessions()), self._database(), progress=progress)

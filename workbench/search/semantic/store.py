@@ -9,7 +9,6 @@ import numpy as np
 from workbench.archive.catalog import Catalog
 from workbench.archive.quoting import QuotingFile, files_in, path_of
 from workbench.caches import fingerprint
-from workbench.errors import WorkbenchError
 from workbench.models.embedders import Embedder, Vectors
 from workbench.search.results import Bounds, Found
 
@@ -48,7 +47,6 @@ class Passage(NamedTuple):
 
 class PassageStore:
     def __init__(self, catalog: Catalog, embedder: Embedder) -> None:
-        self._catalog, self._model = catalog, embedder.name
         self.file = QuotingFile(catalog, _name_of(embedder), _SCHEMA, _FORGETTING)
 
     @staticmethod
@@ -80,15 +78,13 @@ class PassageStore:
 
     def add(self, mark: int, rows: list[tuple[Passage, bytes, str]]) -> None:
         with self.file.quoting(mark) as database:
-            sizes = {len(one[0]) for one in database.execute("select vector from passages limit 1")}
-            self.check_sizes(sizes | {len(vector) for _, vector, _ in rows})
             values = [(*passage, vector, text) for passage, vector, text in rows]
             database.executemany("insert into passages values (null, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
-    def check_sizes(self, sizes: set[int]) -> None:
-        if len(sizes) > 1:
-            advice = "It is not the model that made the index. Run `workbench embed --rebuild`."
-            raise WorkbenchError(f"The vectors of {self._model} have changed their length. {advice}")
+    def sample(self) -> tuple[str, bytes] | None:
+        with self.file.transaction() as database:
+            found: tuple[str, bytes] | None = database.execute("select text, vector from passages limit 1").fetchone()
+        return found
 
     def finish(self, mark: int, versions: dict[str, str | None], outdated: Iterable[int]) -> None:
         """A session with no version is gone."""
