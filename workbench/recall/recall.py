@@ -101,10 +101,7 @@ class Recall:
         problems = []
         try:
             for window in extracting.extracted(chat, messages, project, self._models.config.ask.max_usd):
-                keyed = {
-                    fingerprint(one.kind, one.citations[0].message_id, one.citations[0].snippet): one
-                    for one in window.entries
-                }
+                keyed = {fingerprint(one.kind, one.citations): one for one in window.entries}
                 added += (new := self.book.add(mark, keyed))
                 known, dropped = known + len(window.entries) - len(new), dropped + window.dropped
         except WorkbenchError as error:
