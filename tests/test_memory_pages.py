@@ -52,7 +52,7 @@ def test_looking_at_facts_in_every_way_without_being_able_to_change_them(home, t
         expect(panel(page, "Similar facts").locator("mark")).to_have_text(["3", "5"])
         open_tab(page, "Curation")
         expect(panel(page, "Status")).to_contain_text("Read-only")
-        expect(page.locator("[data-act]")).to_have_text(["Save this plan"])
+        expect(page.locator("[data-act]")).to_have_text(["Save this plan", "Compare them by meaning"])
         assert "Zq7" not in page.content()
         page.set_viewport_size({"width": 400, "height": 800})
         page.wait_for_function("document.documentElement.scrollWidth <= 400")

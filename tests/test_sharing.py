@@ -43,6 +43,7 @@ ALLOWED = {
         /api/openapi.json ~savings/overview ~savings/ledger ~savings/sessions ~savings/models ~savings/pricing
     """,
     (False, False, True): """
+        /api/recall /api/recall/brief /api/sessions/s1/alike
         /sessions /api/sessions/s1 /api/search /api/facts /api/rehydrate ~holographic/ ~holographic/fact/1
         ~holographic/projection ~holographic/similarity ~holographic/oplog ~holographic/curation/status
         ~holographic/curation/activity ~holographic/curation/preview ~hermes-lcm/overview ~hermes-lcm/search
