@@ -27,33 +27,7 @@
 -- request_count: How many requests the row stands for. Null if the agent does not say.
 -- source_file: The file that its counts were read from, which may be gone by now.
 -- source_line: The line in that file or, where it has no lines, the place of the record.
-select
-    request_id,
-    session_id,
-    root_session_id,
-    agent,
-    account,
-    project,
-    priced.branch,
-    model,
-    requested_at,
-    case when not is_input_unknown then input_tokens end as input_tokens,
-    output_tokens,
-    cache_read_tokens,
-    cache_write_tokens,
-    cache_write_1h_tokens,
-    reasoning_tokens,
-    case when not is_aggregate then context_tokens end as context_tokens,
-    web_searches,
-    tier,
-    region,
-    cast(cast(cost_microdollars as decimal(18, 0)) * 0.000001 as decimal(18, 6)) as cost_usd,
-    cast(priced.reported_cost_usd as decimal(18, 6)) as reported_cost_usd,
-    price_source,
-    is_output_partial,
-    is_aggregate,
-    request_count,
-    source_path as source_file,
-    line as source_line
-from staging.priced_requests as priced
-left join staging.session_facts using (session_id)
+select * exclude (
+    source_rank, has_provider_id, above_context, input_rate, output_rate, read_rate, write_rate, write_1h_rate, search_rate
+)
+from staging.rated_requests

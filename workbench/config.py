@@ -26,6 +26,9 @@ _FORMS = {
     "providers": '[providers.NAME] and url = "http://127.0.0.1:11434/v1"',
     "models": '[models] and chat = "PROVIDER:MODEL"',
     "ask": "[ask] and max_usd = 0.5",
+    "push": '[push] and machine = "laptop"',
+    "targets": '[targets.NAME] and url = "s3://bucket/team"',
+    "teams": '[teams] and Platform = ["USER", "ci-*"]',
     "prices": '[[prices]], model = "NAME", input = 3 and output = 15',
 }
 
@@ -126,6 +129,17 @@ class AskSettings(Struct, forbid_unknown_fields=True):
             raise ValueError("`max_usd` must be a number of US dollars above 0")
 
 
+class PushSettings(Struct, forbid_unknown_fields=True):
+    user: Annotated[str, Meta(min_length=1, max_length=100)] | None = None  # The default is the login name.
+    machine: Annotated[str, Meta(min_length=1, max_length=100)] | None = None  # The default is the host's name.
+    max_session_mb: Annotated[float, Meta(gt=0, le=10_000)] = 256  # Of text.
+
+
+class TargetSettings(Struct, forbid_unknown_fields=True):
+    url: Annotated[str, Meta(min_length=1)]
+    text: str | list[str] = []  # The projects whose text goes there, each as a name, a path or a pattern.
+
+
 class Config(Struct, forbid_unknown_fields=True):
     timezone: str | None = None
     retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
@@ -138,6 +152,9 @@ class Config(Struct, forbid_unknown_fields=True):
     providers: dict[str, ProviderSettings] = {}
     models: ModelSettings = msgspec.field(default_factory=ModelSettings)
     ask: AskSettings = msgspec.field(default_factory=AskSettings)
+    push: PushSettings = msgspec.field(default_factory=PushSettings)
+    targets: dict[str, TargetSettings] = {}
+    teams: dict[str, str | list[str]] = {}
 
     def __post_init__(self) -> None:
         self.timezone = self.timezone and parse_zone(self.timezone)
@@ -149,8 +166,7 @@ class Config(Struct, forbid_unknown_fields=True):
                 raise ValueError(f'Account "{account}" names no known agent "{agent}". {suggestion(agent, READERS)}')
 
     def client_patterns(self) -> dict[str, list[str]]:
-        lists = {name: [given] if isinstance(given, str) else given for name, given in self.clients.items()}
-        return {name: list(map(os.path.expanduser, patterns)) for name, patterns in lists.items()}
+        return {name: patterns_of(given) for name, given in self.clients.items()}
 
     def account_roots(self, home: Path) -> list[Root]:
         """The folders named under `[accounts]`. A relative one starts at the folder of `config.toml`."""
@@ -164,8 +180,13 @@ class Config(Struct, forbid_unknown_fields=True):
 
 _SECTIONS: dict[str, type[Struct]] = {
     "currency": Currency, "prices": PriceRule, "budgets": Budget, "dashboard": DashboardSettings,
-    "providers": ProviderSettings, "models": ModelSettings, "ask": AskSettings,
+    "providers": ProviderSettings, "models": ModelSettings, "ask": AskSettings, "push": PushSettings,
+    "targets": TargetSettings,
 }  # fmt: skip
+
+
+def patterns_of(given: str | list[str]) -> list[str]:
+    return list(map(os.path.expanduser, [given] if isinstance(given, str) else given))
 
 
 def load_config(home: Path) -> Config:
@@ -203,14 +224,14 @@ def _with_advice(message: str) -> str:
 
 
 def _with_plain_keys(value: Any, keep_keys: bool = False) -> Any:
-    """Accept `Cache-Read` for `cache_read`. The names of accounts, clients and providers stay as typed."""
+    """Accept `Cache-Read` for `cache_read`. The names of accounts, clients and the like stay as typed."""
     if isinstance(value, list):
         return [_with_plain_keys(item) for item in value]
     if not isinstance(value, dict):
         return value
     return {
         key if keep_keys else plain_key(key): _with_plain_keys(
-            item, key.lower() in ("accounts", "clients", "providers")
+            item, key.lower() in ("accounts", "clients", "providers", "targets", "teams")
         )
         for key, item in value.items()
     }

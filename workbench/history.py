@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from workbench.tables.isolation import IsolatedGuard
     from workbench.tables.ledgers import Ledgers
     from workbench.tables.schema import Table
+    from workbench.team.outgoing import Pushed
     from workbench.why.asking import Row
     from workbench.why.audit import Audit
     from workbench.why.why import Why
@@ -168,6 +169,24 @@ class History:
         else:
             sync_for_report(self.catalog, sources, report, progress)
         return report
+
+    def push(
+        self, target: str | Path, *, text: Iterable[str] = (), dry_run: bool = False, full: bool = False,
+        new_origin: bool = False,
+    ) -> "Pushed":  # fmt: skip
+        """Send what has been archived to a folder or a bucket: usage and signals, and no text.
+
+        Args:
+            target: Its path or address, or its name under `[targets]` in config.toml.
+            text: Projects whose masked text goes too, beside those that config.toml names for this target.
+            dry_run: Only say what would be sent.
+            full: Send everything again, under the present names of this user and machine.
+            new_origin: Leave what this archive has sent so far, and go on as another machine.
+        """
+        from workbench.team.pushing import push
+
+        self._require_text()
+        return push(self, str(target), text=text, dry_run=dry_run, full=full, new_origin=new_origin)
 
     def sql(self, query: str) -> "pl.DataFrame":
         """Run any SQL, and return its result as a Polars frame."""
@@ -466,6 +485,10 @@ class History:
         from workbench.tables.isolation import IsolatedGuard
 
         return IsolatedGuard(partial(guard_of, self.scope, self.config), Limits(), self.catalog.folder)
+
+    def connect_apart(self) -> "Database":
+        """The masked tables on a connection of their own, whose settings the caller may change."""
+        return self._connect(reveal=False)
 
     def _connect(self, *, reveal: bool) -> "Database":
         from workbench.tables.database import Database

@@ -149,6 +149,12 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     sync.add_argument("--no-index", action="store_true", help="leave the index for the next search")
     added = command("import", "archive:import_path", "add a chat export or a session store for good", ["json"])
     added.add_argument("file", metavar="PATH", help="a ChatGPT or claude.ai export, a SQLite store or a folder")
+    push = command("push", "push:push", "send usage and signals to a team's folder or bucket", ["json"])
+    push.add_argument("target", metavar="TARGET", help="a folder, s3://bucket/path, or a name from config.toml")
+    push.add_argument("--text", action="append", default=[], metavar="PROJECT", help="with its masked text; repeatable")
+    push.add_argument("--dry-run", action="store_true", help="only print what would be sent, column by column")
+    push.add_argument("--full", action="store_true", help="send everything again, under the present names")
+    push.add_argument("--new-origin", action="store_true", help="go on as another machine, as a copied archive must")
     command("doctor", "doctor:doctor", "what was found, skipped and broken", ["json"])
 
     actions = group("memory", "compare and clean what the agents remember")

@@ -67,6 +67,11 @@ class Database:
         finally:
             self._is_frozen = was_frozen
 
+    def freeze(self) -> None:
+        """From now on the rows stay as they are."""
+        self._refresh()
+        self._is_frozen = True
+
     def prepare(self, query: str) -> None:
         """Define the tables that a query may read, over the segments and stores as they are now."""
         self._refresh()

@@ -1,0 +1,123 @@
+"""All that may leave the machine, to any kind of target. A column that is not named here is never sent."""
+
+from typing import Literal, NamedTuple
+
+Layer = Literal["figures", "text"]  # Text goes only for the projects that opt in.
+
+IDENTITY = ("origin", "user", "machine")  # Every row that is sent starts with these.
+
+_PLACE = "session_id root_session_id agent project"
+_TOKENS = "input_tokens output_tokens cache_read_tokens cache_write_tokens cache_write_1h_tokens reasoning_tokens"
+_REDUCED = {
+    # Two projects of one name are told apart by their parents' names, and a local model may be named by its path.
+    "project": r"nullif(regexp_extract(project, '[^/\\]*$'), '')",
+    "model": r"regexp_replace(model, '^([A-Za-z]:|~|\.\.?)?[/\\](.*[/\\])?', '')",
+}
+
+
+class Sendable(NamedTuple):
+    layer: Layer
+    key: str  # Rows with the same value here, from two machines, are copies.
+    names: str
+    source: str = ""  # The default is the public table of the same name.
+
+    @property
+    def columns(self) -> list[str]:
+        return self.names.split()
+
+
+TABLES = {
+    "sessions": Sendable(
+        "figures",
+        "session_id",
+        f"{_PLACE} parent_session_id forked_from_session_id agent_version account branch started_at ended_at requests "
+        "cost_usd reported_cost_usd source is_second_hand",
+    ),
+    "requests": Sendable(
+        "figures",
+        "request_id",
+        f"request_id {_PLACE} account branch model requested_at {_TOKENS} context_tokens web_searches tier region "
+        "cost_usd reported_cost_usd price_source is_output_partial is_aggregate request_count source_rank "
+        "has_provider_id above_context input_rate output_rate read_rate write_rate write_1h_rate search_rate",
+        "staging.rated_requests",
+    ),
+    "spend": Sendable(
+        "figures",
+        "session_id",
+        f"started_at {_PLACE} account branch model tier price_source requests unpriced_requests partial_requests "
+        f"{_TOKENS} cost_usd rates web_searches first_at last_at last_context_tokens",
+        "staging.rated_spend",
+    ),
+    "message_tokens": Sendable(
+        "figures",
+        "message_id",
+        f"message_id {_PLACE} account branch kind model created_at input_tokens output_tokens basis vocabulary "
+        "is_approximate cost_usd price_source",
+    ),
+    "context_steps": Sendable(
+        "figures",
+        "request_id",
+        f"request_id {_PLACE} step requested_at entry_usd_per_token carried_usd_per_token output_usd cause "
+        "idle_seconds missed_tokens lasts_an_hour",
+        "context_steps join (select request_id, cause, idle_seconds, missed_tokens, lasts_an_hour "
+        "from staging.request_steps) using (request_id)",
+    ),
+    "context_items": Sendable(
+        "figures",
+        "session_id",
+        f"{_PLACE} last_at message_id tool_call_id child_session_id kind name target_kind entered_at step tokens "
+        "requests is_repeat cost_usd",
+    ),
+    "cost_attribution": Sendable("figures", "session_id", f"{_PLACE} last_at kind name cost_usd"),
+    "cache_misses": Sendable(
+        "figures", "request_id", f"request_id {_PLACE} message_id model requested_at cause idle_seconds tokens wasted_usd"
+    ),
+    "timeline": Sendable(
+        "figures",
+        "message_id",
+        f"message_id {_PLACE} ordinal role kind created_at model characters calls failed_calls is_interruption "
+        "context_tokens cost_usd active_seconds response_seconds",
+    ),
+    "call_signals": Sendable(
+        "figures",
+        "tool_call_id",
+        f"tool_call_id {_PLACE} message_id number name category called_at seconds is_failed is_retry streak cost_usd",
+    ),
+    "session_health": Sendable(
+        "figures",
+        "session_id",
+        f"{_PLACE} parent_session_id model started_at last_at messages prompts calling_replies active_seconds calls "
+        "failures failure_share retries churned_files longest_failure_streak final_failure_streak compactions "
+        "mid_task_compactions peak_context_tokens context_pressure outcome confidence score grade cost_usd wasted_usd "
+        "total_cost_usd total_wasted_usd",
+    ),
+    "session_signals": Sendable("figures", "session_id", "session_id signal message_id tool_call_id ordinal created_at"),
+    "health_penalties": Sendable("figures", "session_id", "session_id penalty points occurrences message_ids"),
+    "compactions": Sendable(
+        "figures", "message_id", "session_id message_id ordinal created_at is_logged tokens_before tokens_after is_mid_task"
+    ),
+    # The views that these are read from mask secrets.
+    "titles": Sendable("text", "session_id", "session_id title", "staging.session_titles"),
+    "messages": Sendable(
+        "text", "message_id", "message_id session_id ordinal role kind created_at model request_id text thinking"
+    ),
+    "tool_calls": Sendable(
+        "text",
+        "tool_call_id",
+        "tool_call_id session_id message_id name called_at finished_at is_error exit_code child_session_id input output",
+    ),
+    "file_edits": Sendable(
+        "text", "tool_call_id", "tool_call_id session_id message_id edited_at path operation lines_added lines_removed"
+    ),
+}  # fmt: skip
+
+
+def tables_of(layer: Layer) -> list[str]:
+    return [name for name, table in TABLES.items() if table.layer == layer]
+
+
+def allowed_sql(name: str) -> str:
+    """All the rows of a table, as they may be sent."""
+    table = TABLES[name]
+    columns = (f"{_REDUCED[column]} as {column}" if column in _REDUCED else column for column in table.columns)
+    return f"select {', '.join(columns)} from {table.source or name}"

@@ -1,0 +1,63 @@
+"""Who is pushing. An origin belongs to one archive, so that a new or emptied archive replaces nothing at a target."""
+
+import getpass
+import os
+import platform
+import time
+from typing import NamedTuple
+
+from workbench.archive.catalog import Catalog
+from workbench.config import PushSettings
+from workbench.state import StateFile
+
+_SCHEMA = """
+create table if not exists origin (one integer primary key check (one = 1), id text not null);
+-- One for each push that was begun. A target that holds any other has had another writer.
+create table if not exists tokens (token text primary key) without rowid;
+create table if not exists first_pushes (session_id text primary key, at integer not null) without rowid
+"""
+
+
+class Origin(NamedTuple):
+    id: str
+    user: str
+    machine: str
+
+
+class OwnState:
+    def __init__(self, catalog: Catalog) -> None:
+        self._file = StateFile(catalog.folder / "pushes.sqlite", _SCHEMA)
+
+    def origin(self, settings: PushSettings, *, is_new: bool = False) -> Origin:
+        with self._file.changing() as database:
+            database.execute(f"insert or {'replace' if is_new else 'ignore'} into origin values (1, ?)", [new_token()])
+            (found,) = database.execute("select id from origin").fetchone()
+        machine = settings.machine or platform.node().partition(".")[0] or "unknown"
+        return Origin(found, settings.user or _login_name(), machine)
+
+    def begin(self) -> str:
+        """A token for a push, which is on disk before the target can hold it."""
+        self._file.rows("insert into tokens values (?)", token := new_token())
+        return token
+
+    def has_written(self, token: str) -> bool:
+        return bool(self._file.rows("select 1 from tokens where token = ?", token))
+
+    def first_pushes(self, sessions: list[str]) -> dict[str, int]:
+        """When each was first sent anywhere, in microseconds."""
+        with self._file.changing() as database:
+            now = time.time_ns() // 1000
+            database.executemany("insert or ignore into first_pushes values (?, ?)", [(one, now) for one in sessions])
+            query = "select session_id, at from first_pushes where session_id = ?"
+            return dict(tuple(database.execute(query, [one]).fetchone()) for one in sessions)
+
+
+def new_token() -> str:
+    return os.urandom(8).hex()
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # A container's user may have no name.
+        return "unknown"
