@@ -77,6 +77,8 @@ class Budget(Struct, forbid_unknown_fields=True):
     limit_usd: Decimal
     period: Literal["day", "week", "month"] = "month"
     project: str | None = None  # A name, a path or a pattern.
+    team: str | None = None  # With one of these, it holds only for a team's history.
+    user: str | None = None
 
     def __post_init__(self) -> None:
         if not (self.limit_usd.is_finite() and 0 < self.limit_usd < 10**12):

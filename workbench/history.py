@@ -15,7 +15,7 @@ from workbench.archive.sync import Progress, SyncReport, sync_for_report, sync_l
 from workbench.config import Budget, Config, load_config
 from workbench.cost.prices import PriceBook
 from workbench.cost.report import cost_sql, parse_dimensions, with_selection
-from workbench.cost.selection import Selection
+from workbench.cost.selection import TEAM_FILTERS, Selection
 from workbench.discovery.places import HOLDS_NOTHING, roots_of_store
 from workbench.discovery.registry import READERS
 from workbench.discovery.walking import Discovery
@@ -68,6 +68,7 @@ def open(  # noqa: A001
     *,
     demo: bool = False,
     stores: str | Path | Iterable[str | Path] = (),
+    team: str | Path | None = None,
     path: str | Path | None = None,
     tz: str | None = None,
     reveal: bool = False,
@@ -78,6 +79,7 @@ def open(  # noqa: A001
     Args:
         demo: Open an invented history instead, in a disposable archive.
         stores: Read only these folders, transcripts, SQLite stores or chat exports, into a disposable archive.
+        team: Read only what has been pushed to this folder or bucket, or to the one of this name in `config.toml`.
         path: The project whose own stores and agent folders are read too.
         tz: The zone in which days are cut. The default is that of `config.toml`, or else the system's.
         reveal: Show secrets in text instead of masking them.
@@ -85,12 +87,19 @@ def open(  # noqa: A001
     """
     config = load_config(workbench_home())
     stores = [stores] if isinstance(stores, str | Path) else stores
-    scope = choose_scope(config, demo=demo, stores=stores, path=path)
+    if team is None:
+        scope = choose_scope(config, demo=demo, stores=stores, path=path)
+    elif demo or path or list(stores):
+        raise UsageError("--team reads only what has been pushed, so it cannot go with --demo, --store or --path.")
+    else:
+        from workbench.team.targets import scope_of_team
+
+        scope = scope_of_team(config, str(team))
     history = History(replace(scope, zone=tz or scope.zone), config, reveal=reveal)
     if sync and not history.scope.is_synced_elsewhere:
         report = history.sync()
         for problem in report.problems:
-            if problem in history.scope.problems or problem.startswith(tuple(report.failed_files)):
+            if scope.team or problem in scope.problems or problem.startswith(tuple(report.failed_files)):
                 history.warn(problem)
     magic.register(history)
     return history
@@ -118,6 +127,10 @@ class History:
 
     def sync(self, *, text: bool = True, progress: Progress | None = None) -> SyncReport:
         """Archive what is new: usage first, and then text unless `text` is false."""
+        if self.scope.team:
+            from workbench.team.mirror import pull
+
+            return pull(self.catalog, self.scope.team, progress or ProgressBar())
         report = self._sync(self.scope.roots, text, progress or ProgressBar())
         report.problems += self.scope.problems
         # Nothing in these feeds the archive, but whoever named one should hear at once that it is of no use.
@@ -130,7 +143,7 @@ class History:
     def import_path(self, path: str | Path, *, progress: Progress | None = None) -> "Imported":
         """Add a chat export, a session store, or a folder of transcripts to the archive for good."""
         if self.scope.is_disposable:
-            raise UsageError("An import goes into your own archive, so it cannot go with --demo or --store.")
+            raise UsageError("An import goes into your own archive, so it cannot go with --demo, --store or --team.")
         if not (path := Path(path).expanduser().absolute()).exists():
             raise UsageError(f"There is no file or folder {path}.")
         found = roots_of_store(path)
@@ -237,17 +250,18 @@ class History:
         """Requests, tokens and API list price for each group.
 
         Args:
-            by: Any of day, week, month, agent, account, model, project, branch and session.
+            by: Any of day, week, month, agent, account, model, project, branch and session. For a team, also user,
+                machine and team.
             since: The first day, in the user's zone.
             until: The last day, in the user's zone.
             range: `today`, `all`, or a number of days that end today, such as `7d`.
             tz: Another zone in which to cut days.
             now: The moment that `range` counts back from.
-            filters: An exact agent, account, model, project, branch or session.
+            filters: An exact value of any of those but the periods.
         """
         selection = Selection.parse(tz or self.zone, since, until, range, now, filters)
-        self.check_filters(selection)
-        return self.sql(cost_sql(parse_dimensions(by), selection))
+        self.check_filters(selection, by := parse_dimensions(by))
+        return self.sql(cost_sql(by, selection))
 
     def search(
         self,
@@ -342,10 +356,13 @@ class History:
                     self.warn(f"The semantic index is not renewed. {error}")
         return len(expired)
 
-    def check_filters(self, selection: Selection) -> None:
-        """Refuse a filter that names something which this history has never seen."""
+    def check_filters(self, selection: Selection, by: Sequence[str] = ()) -> None:
+        """Refuse a filter that names something which this history has never seen, and a group that it lacks."""
+        for name in () if self.scope.team else {*selection.filters, *by}.intersection(TEAM_FILTERS):
+            raise UsageError(f'Only a team\'s history has a "{name}". Add --team and where it is kept.')
         for name, value in selection.filters.items():
             tables = ["selected", "unlogged"] if selection.table == "spend" else ["selected"]
+            tables = ["machines"] if name in TEAM_FILTERS else tables
             query = " union ".join(f"select distinct {name} from {table}" for table in tables)
             relation = self.relation(
                 with_selection(f"{query} order by 1", Selection(selection.zone, table=selection.table))
@@ -374,12 +391,17 @@ class History:
         """How these budgets stand, or those in config.toml."""
         from workbench.why.budgets import standing
 
-        return standing(self.database, self.config.budgets if budgets is None else budgets, self.zone, now)
+        given = self.config.budgets if budgets is None else budgets
+        if not (fitting := [one for one in given if self.scope.team or not (one.team or one.user)]) and budgets:
+            raise UsageError("Those budgets are of a team or a user. Add --team and where it is kept.")
+        return standing(self.database, fitting, self.zone, now)
 
     def audit(self) -> "Audit":
         """Read the sources again, and account for each line of usage."""
         from workbench.why.audit import Audit
 
+        if self.scope.team:
+            raise UsageError("An audit reads the transcripts again, so run it on their machine, without --team.")
         return Audit(self.database, self.catalog)
 
     @property
@@ -494,6 +516,11 @@ class History:
         from workbench.tables.database import Database
 
         accounts = [root for root in self.scope.roots if root.account != "default"]
+        overlay = None
+        if self.scope.team:
+            from workbench.team.overlay import TeamTables
+
+            overlay = TeamTables(self.catalog, self.config)
         database = Database(
             self.catalog,
             self.price_book,
@@ -502,6 +529,7 @@ class History:
             self._stored,
             reveal=reveal,
             shows_text=self.scope.shows_text,
+            overlay=overlay,
         )
         if self.chosen_zone:
             database.zone = self.chosen_zone

@@ -24,8 +24,9 @@ PAGES = {
     "explore": "Explore",
     "ask": "Ask",
     "operations": "Operations",
+    "team": "Team",
 }
-PAGES_WITHOUT_TEXT = ("cost", "why", "savings", "activity", "explore")  # They work on figures alone.
+PAGES_WITHOUT_TEXT = ("cost", "why", "savings", "activity", "explore", "team")  # They work on figures alone.
 SUMMARY_TYPE = "text/vnd.workbench.summary"  # An output in a few lines of plain text, for a message.
 GUIDE_TAG = "guide"  # Marks prose about the notebook itself, which pages and reports leave out.
 

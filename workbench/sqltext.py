@@ -88,7 +88,7 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def read_parquet(paths: Sequence[PurePath]) -> str:
+def read_parquet(paths: Sequence[PurePath | str]) -> str:
     # DuckDB takes a path for a pattern, and a folder named `a=b` for a column.
     return f"read_parquet({literal([glob.escape(str(path)) for path in paths])}, hive_partitioning = false)"
 

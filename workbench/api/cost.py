@@ -37,7 +37,7 @@ def figures_of(history: History, by: list[str], selection: Selection, *, with_so
         return fetch(history, query).records() if is_needed else []
 
     with history.database.frozen():
-        history.check_filters(selection)
+        history.check_filters(selection, by)
         (totals,) = rows(cost_sql([], selection), True)
         has_unlogged = history.database.count("given.message_sizes")
         return Figures(
@@ -55,10 +55,12 @@ def cost(
     history: History, by: Annotated[str, Meta(description=f"Any of {', '.join(DIMENSIONS)}, with commas.")] = "day",
     since: Day = None, until: Day = None, range_: Range = None, tz: str | None = None, agent: Exact = None,
     account: Exact = None, model: Exact = None, project: Exact = None, branch: Exact = None, session: Exact = None,
+    user: Exact = None, machine: Exact = None, team: Exact = None,
 ) -> Row:  # fmt: skip
     """Requests, tokens and API list price for each group. Money is in micro-dollars."""
     filters = {"agent": agent, "account": account, "model": model, "project": project, "branch": branch}
-    selection = Selection.parse(tz or history.zone, since, until, range_, filters=filters | {"session": session})
+    filters |= {"session": session, "user": user, "machine": machine, "team": team}
+    selection = Selection.parse(tz or history.zone, since, until, range_, filters=filters)
     return figures_of(history, parse_dimensions(by), selection).as_answer()
 
 

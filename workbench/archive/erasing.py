@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 from workbench.archive import upkeep
@@ -17,9 +18,7 @@ _LOCKS = ("usage", "text", "index", "documents", "signals", "attribution", "vect
 
 def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
     """Add these tombstones, and carry out all that are not carried out yet."""
-    with ExitStack() as locks:
-        for name in _LOCKS:
-            locks.enter_context(catalog.writing(name))
+    with alone(catalog):
         catalog.add_tombstones(tombstones)
         pending = catalog.tombstones(only_pending=True)
         for layer, tables in TABLES.items():
@@ -29,16 +28,34 @@ def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
                 for segment in catalog.segments():
                     if segment.table in tables and segment.table in KEYS:
                         _sift(catalog, layer, segment, sieve)
-        erase_quotations(catalog, [one.session_id for one in pending])
-        catalog.delete_retired(before=float("inf"))
-        listed = {catalog.path_of(segment.name) for segment in catalog.segments()}
-        for unlisted in set(catalog.folder.glob("segments/*/*")) - listed:
-            unlisted.unlink()
-        outputs = {catalog.outputs(has_text=True), catalog.outputs(has_text=not any(one.has_usage for one in pending))}
-        for folder in [catalog.folder / "cache", *outputs, *catalog.folder.glob("spill-*")]:
-            if os.path.exists(folder):
-                shutil.rmtree(folder)
+        erase_derived(catalog, [one.session_id for one in pending], has_usage=any(one.has_usage for one in pending))
         catalog.finish_tombstones()
+
+
+@contextmanager
+def alone(catalog: Catalog) -> Iterator[None]:
+    """Nothing else writes a segment, an index or a cache meanwhile."""
+    with ExitStack() as locks:
+        for name in _LOCKS:
+            locks.enter_context(catalog.writing(name))
+        yield
+
+
+def erase_derived(catalog: Catalog, sessions: list[str], *, has_usage: bool) -> None:
+    """All but the listed segments that may quote these sessions."""
+    erase_quotations(catalog, sessions)
+    erase_unlisted(catalog)
+    outputs = {catalog.outputs(has_text=True), catalog.outputs(has_text=not has_usage)}
+    for folder in [catalog.folder / "cache", *outputs, *catalog.folder.glob("spill-*")]:
+        if os.path.exists(folder):
+            shutil.rmtree(folder)
+
+
+def erase_unlisted(catalog: Catalog) -> None:
+    catalog.delete_retired(before=float("inf"))
+    listed = {catalog.path_of(segment.name) for segment in catalog.segments()}
+    for unlisted in set(catalog.folder.glob("segments/*/*")) - listed:
+        unlisted.unlink()
 
 
 def _sift(catalog: Catalog, layer: Layer, segment: Segment, sieve: Sieve) -> None:

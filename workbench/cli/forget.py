@@ -18,6 +18,8 @@ _SHOWN = 25
 def forget(options: Namespace) -> None:
     if options.demo or options.store:
         raise UsageError("--demo and --store use a temporary archive, so there is nothing to forget.")
+    if options.team_target:
+        raise UsageError("Forget a session on the machine that pushed it. Its next push takes it from the team.")
     history = open_history(options)
     sync_aloud(history, text=True)
     session = options.id or options.session

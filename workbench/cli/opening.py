@@ -31,9 +31,8 @@ class _PreparingProgress(ProgressBar):
 
 
 def open_history(options: Namespace, *, reveal: bool = False) -> History:
-    return workbench.open(
-        demo=options.demo, stores=options.store, path=options.path, tz=options.tz, reveal=reveal, sync=False
-    )
+    sources = {"demo": options.demo, "stores": options.store, "team": options.team_target, "path": options.path}
+    return workbench.open(**sources, tz=options.tz, reveal=reveal, sync=False)
 
 
 def sync_aloud(history: History, *, text: bool, will_query: bool = True) -> SyncReport:

@@ -10,9 +10,9 @@ from workbench.addresses import DEFAULT_PORT
 from workbench.cli.assistant import options as assistant
 from workbench.cli.ledger.options import add_ledger_commands
 from workbench.cli.operations.options import GROUPS, add_operations_commands
-from workbench.cli.why_options import add_ccusage_commands, add_why_commands
+from workbench.cli.why_options import add_ccusage_commands, add_exact_filters, add_why_commands
 from workbench.cost.report import DIMENSIONS
-from workbench.cost.selection import FILTERS, SESSION_FILTERS
+from workbench.cost.selection import FILTERS, TEAM_FILTERS
 from workbench.errors import UsageError, suggestion
 
 _SEARCH_MODES = {
@@ -34,7 +34,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    defaults = argparse.Namespace(demo=False, store=[], path=None, tz=None)
+    defaults = argparse.Namespace(demo=False, store=[], path=None, tz=None, team_target=None)
     options, unknown = build_parser(arguments).parse_known_args(arguments)
     if unknown:
         name = unknown[0].partition("=")[0]
@@ -93,7 +93,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     search.add_argument("--ignore-case", "-i", action="store_true", help="with --exact or --regex")
     search.add_argument("--limit", type=_positive, help="how many hits to show")
     search.add_argument("--facets", action="store_true", help="count the hits by each filter")
-    _add_filters(search, ("role", "tool", *SESSION_FILTERS))
+    _add_filters(search, ("role", "tool", "agent", "project", "session"))
 
     sessions = command("sessions", "sessions:sessions", "list sessions", ["json", "csv"])
     sessions.add_argument(
@@ -102,7 +102,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     sessions.add_argument("--limit", type=_positive, help="how many to show")
     sessions.add_argument("--starred", action="store_true", help="only those with a star")
     sessions.add_argument("--like", metavar="ID", help="instead, those most like this one, by meaning")
-    _add_filters(sessions, ("agent", "project", "label"))
+    _add_filters(sessions, ("agent", "project", "label", *TEAM_FILTERS))
 
     session = command("session", "sessions:session", "read, export or mark one session", ["json"])
     session.add_argument("id", metavar="ID", help="its id, or the start of the agent's own")
@@ -229,6 +229,7 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--store", action="append", metavar="PATH", help="only this folder, transcript, store or export; repeatable"
     )
+    group.add_argument("--team", dest="team_target", metavar="TARGET", help="only what has been pushed there")
     group.add_argument("--path", metavar="DIR", help="also this project's own stores and agent folders")
     group.add_argument("--tz", metavar="ZONE", help="cut days in this time zone, such as Europe/Berlin")
 
@@ -237,8 +238,7 @@ def _add_filters(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
     parser.add_argument("--since", metavar="DATE", help="the first day, as YYYY-MM-DD")
     parser.add_argument("--until", metavar="DATE", help="the last day")
     parser.add_argument("--range", help="today, yesterday, last-week, last-month, all, or days up to today: 7d")
-    for name in names:
-        parser.add_argument(f"--{name}", help=f"only this {name}")
+    add_exact_filters(parser, names)
 
 
 def _positive(text: str) -> int:

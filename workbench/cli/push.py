@@ -8,8 +8,8 @@ from msgspec import to_builtins
 from workbench.cli.opening import open_history, sync_aloud
 from workbench.cli.output import print_json, say, warn
 from workbench.formatting import counted
-from workbench.team.allowed import IDENTITY, TABLES
-from workbench.team.layout import ADDED
+from workbench.team.allowed import TABLES
+from workbench.team.layout import columns_of
 from workbench.team.outgoing import Pushed
 
 
@@ -25,7 +25,7 @@ def push(options: Namespace) -> None:
     for one in pushed.rejected:
         warn(f"Rejected, until it changes: the {one.layer} of {one.session_id}, as {one.cause}.")
     columns = {
-        name: [*IDENTITY, *table.columns, *ADDED.get(name, ())[:1]]
+        name: list(columns_of(name))
         for name, table in TABLES.items()
         if table.layer == "figures" or pushed.text_sessions
     }
@@ -49,6 +49,5 @@ def _summarise(pushed: Pushed, dry_run: bool) -> None:
     text += f" ({', '.join(pushed.text_projects)})" * bool(pushed.text_sessions and pushed.text_projects)
     who = f"{pushed.origin.user} on {pushed.origin.machine}"
     say(f"{'Would send' if dry_run else 'Sent'} {amount} to {pushed.target}, as {who}.")
-    say(
-        f"It {'would have' if dry_run else 'has'} the figures of {counted(pushed.sessions, 'session')} from here, and {text}."
-    )
+    figures = f"the figures of {counted(pushed.sessions, 'session')}"
+    say(f"From here it {'would have' if dry_run else 'has'} {figures}, and {text}.")

@@ -10,7 +10,7 @@ from workbench.api.rows import fetch, with_money
 from workbench.api.sessions import session_table, transcript_answer
 from workbench.cli.opening import open_history, sync_aloud
 from workbench.cli.output import print_aligned, print_csv, print_json, print_rows, print_table, say, warn
-from workbench.cost.selection import Selection
+from workbench.cost.selection import TEAM_FILTERS, Selection
 from workbench.formatting import UNKNOWN, counted, money, printable_lines
 from workbench.history import History
 from workbench.sessions.describing import call_line, facts_of, message_line
@@ -30,7 +30,7 @@ def sessions(options: Namespace) -> None:
         rows = history.meaning.alike(options.like, options.limit or 10)
         print_rows(rows, options.format, history.config.currency, nothing="It has no text that is embedded.")
         return
-    filters = {"agent": options.agent, "project": options.project}
+    filters = {name: getattr(options, name) for name in ("agent", "project", *TEAM_FILTERS)}
     selection = Selection.parse(
         history.zone, options.since, options.until, options.range, None, filters, "session_health"
     )

@@ -11,14 +11,18 @@ AddFilters = Callable[[ArgumentParser, Sequence[str]], None]
 _TABLE = ["json", "csv"]
 
 
+def add_exact_filters(parser: ArgumentParser, names: Sequence[str]) -> None:
+    for name in names:
+        parser.add_argument("--in-team" if name == "team" else f"--{name}", dest=name, help=f"only this {name}")
+
+
 def add_why_commands(command: Command, add_filters: AddFilters, positive: Callable[[str], int]) -> None:
     explain = command("explain", "why:explain", "why one period cost more or less than another", _TABLE)
     explain.add_argument(
         "--after", metavar="PERIOD", help="D..D, a month, or such as 7d; the default is the last 30 days of use"
     )
     explain.add_argument("--before", metavar="PERIOD", help="the default is the period before that")
-    for name in FILTERS:
-        explain.add_argument(f"--{name}", help=f"only this {name}")
+    add_exact_filters(explain, FILTERS)
 
     attribution = command("attribution", "why:attribution", "where the money went", _TABLE)
     attribution.add_argument(

@@ -11,9 +11,10 @@ from workbench.errors import UsageError, suggestion
 from workbench.sqltext import literal
 from workbench.zones import Day, parse_day, parse_zone
 
-FILTERS = ("agent", "account", "model", "project", "branch", "session")
+TEAM_FILTERS = ("user", "machine", "team")  # Only a team's tables have these.
+FILTERS = ("agent", "account", "model", "project", "branch", "session", *TEAM_FILTERS)
 
-SESSION_FILTERS = ("agent", "project", "session")
+SESSION_FILTERS = ("agent", "project", "session", *TEAM_FILTERS)
 
 FILTERS_OF = {"spend": FILTERS, "savings": ("project", "tool", "store")}
 FILTERS_OF |= dict.fromkeys(("timeline", "session_health"), SESSION_FILTERS)

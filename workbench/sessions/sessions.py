@@ -68,7 +68,7 @@ class Sessions:
     def forget(self, chosen: list[Chosen], *, usage: bool = False, keep_shared: bool = False) -> None:
         """Erase their text for good, with its copies in other sessions unless told, and their usage if asked."""
         if not self.notebooks:
-            raise UsageError("--demo and --store use a temporary archive, so there is nothing to forget.")
+            raise UsageError("Only your own archive can forget, and --demo, --store and --team do not read that.")
         if chosen:
             forgetting.clear_outputs(self.notebooks)
             forgetting.forget(self._database, self._catalog, chosen, has_usage=usage, keeps_shared=keep_shared)

@@ -28,7 +28,7 @@ STORE_COLUMNS = {
 }
 RESERVED_NAMES = (
     "main", "temp", "system", "memory", "information_schema", "pg_catalog", "archived", "given", "staging", "stored",
-    "working",
+    "working", "pushed", "once",
 )  # fmt: skip
 
 

@@ -16,7 +16,7 @@ from workbench.stores.inventory import RESERVED_NAMES, STORE_COLUMNS
 from workbench.stores.snapshots import MAPPED
 from workbench.tables.attachments import Attachments
 from workbench.tables.by_session import SIGNALS, current_queries
-from workbench.tables.definitions import Definitions, references_in
+from workbench.tables.definitions import Definitions, Overlay, references_in
 from workbench.tables.engine import connect, duckdb
 from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES, WITHOUT_TEXT
@@ -39,10 +39,12 @@ class Database:
         *,
         reveal: bool = False,
         shows_text: bool = True,
+        overlay: Overlay | None = None,
     ) -> None:
         self.connection = connect(catalog.folder)
         self.folders: list[Path] = [catalog.folder / "segments", catalog.folder / "cache"]  # All that tables use.
-        self._tables = Definitions(self.connection, catalog, prices, accounts, reveal, shows_text)
+        self.folders += [overlay.folder] if overlay else []
+        self._tables = Definitions(self.connection, catalog, prices, accounts, reveal, shows_text, overlay)
         self._attachments, self._stored = attachments, stored
         self._is_frozen = False
         self._attached: set[str] = set()  # From stores, since the last refresh.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Protocol
 
 from workbench.archive.catalog import Catalog, Segment
 from workbench.archive.segments import columns_of
@@ -16,7 +17,7 @@ from workbench.readers.records import TABLES
 from workbench.sqltext import columns_of_struct, filled, literal, query_file, query_rules, read_parquet, rows_as_sql
 from workbench.tables import by_session, unlogged
 from workbench.tables.engine import connect, duckdb
-from workbench.tables.schema import without_text
+from workbench.tables.schema import MACHINE_COLUMNS, without_text
 from workbench.tables.spend_updates import SPEND, update_spend, with_billing_links
 
 # Small, dear to compute and read by every report or page: these stay on disk until their segments change.
@@ -56,11 +57,20 @@ _PRICEABLES = {
     "message_prices": "select distinct model from given.message_sizes",
     "savings_prices": f"select {literal(SAVINGS_MODEL)} as model",
 }
-_REFERENCE = re.compile(r"\b(?:archived|staging|given)\.\w+|(?<=\bfrom )(?:spend|sessions)\b")
+_REFERENCE = re.compile(r"\b(?:archived|staging|given|pushed|once)\.\w+|(?<=\bfrom )(?:spend|sessions)\b")
 
 
 def references_in(query: str) -> list[str]:
     return _REFERENCE.findall(query)
+
+
+class Overlay(Protocol):
+    """Tables that come from elsewhere, in place of those that are worked out from the archive."""
+
+    folder: Path
+
+    def query_of(self, name: str, segments: list[Segment], *, for_text: bool) -> str | None:
+        """None for a table that it leaves as it is. `for_text` asks only for what the archive's own text needs."""
 
 
 class Definitions:
@@ -72,7 +82,9 @@ class Definitions:
         accounts: list[Root],
         reveal: bool,
         shows_text: bool = True,
+        overlay: Overlay | None = None,
     ) -> None:
+        self._overlay, self._is_apart = overlay, False
         self.connection, self.catalog = connection, catalog
         self.forgotten: list[str] = []
         self._is_direct = False  # Whether tables are worked out here, whatever is cached.
@@ -100,10 +112,13 @@ class Definitions:
         """The same segments on a connection of their own, to be narrowed."""
         other = Definitions(connect(self.catalog.folder), self.catalog, self._prices, self._accounts, reveal=False)
         other.segments, other.prices_key, other.forgotten = self.segments, self.prices_key, self.forgotten
+        other._overlay, other._is_apart = self._overlay, True
         return other
 
     def hold(self, sessions: list[str]) -> None:
         """Take these sessions' signals from the cache if that is current, and else work out only their rows."""
+        if self._overlay:
+            return
         if not (cached := by_session.current_queries(self, by_session.SIGNALS)):
             self.narrow(sessions)
         for name, query in cached.items():
@@ -135,6 +150,8 @@ class Definitions:
             schema, _, table = name.rpartition(".")
             if macro := self._macro(name):
                 self.create("macro", *macro)
+            elif query := self._overlay and self._overlay.query_of(name, self.segments, for_text=self._is_apart):
+                self.create("view", name, self._ready(name, query))
             elif name == unlogged.NAME:
                 unlogged.define_message_sizes(self, self._cache(name))
             elif schema == "archived":
@@ -176,6 +193,9 @@ class Definitions:
             if name in _PRICED
             else query_file(name.replace(".", "/"))
         )
+        return self._ready(name, query)
+
+    def _ready(self, name: str, query: str) -> str:
         self.define(references_in(query))
         return query if self.shows_text or "." in name else without_text(name, query)
 
@@ -231,6 +251,8 @@ class Definitions:
         if table == "marks":
             columns = dict.fromkeys(["session_id", "kind", "value"], "VARCHAR")
             return rows_as_sql(columns, [dict(zip(columns, mark, strict=True)) for mark in self.catalog.marks()])
+        if table == "machines":
+            return rows_as_sql(MACHINE_COLUMNS, [])
         if table == "sources":
             return rows_as_sql(SOURCE_COLUMNS, source_statuses(self.catalog))
         self.define(references_in(_PRICEABLES[table]))

@@ -9,7 +9,7 @@ from workbench.files import unique_name
 
 __all__ = ["connect", "duckdb"]
 
-_SCHEMAS = ("archived", "given", "staging", "stored", "working")
+_SCHEMAS = ("archived", "given", "once", "pushed", "staging", "stored", "working")
 
 
 def connect(archive: Path) -> duckdb.DuckDBPyConnection:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from workbench.sqltext import query_file
+from workbench.sqltext import query_file, typed_columns
 
 PUBLIC_TABLES = (
     "requests", "spend", "context_steps", "context_items", "cost_attribution", "cache_misses", "pull_requests",
@@ -12,14 +12,17 @@ PUBLIC_TABLES = (
     "timeline", "call_signals", "session_signals", "session_health", "health_penalties", "compactions", "secrets",
     "marks", "summaries", "summary_sources", "context_messages", "context_audit", "savings", "savings_counters",
     "facts", "entities", "memory_banks", "memory_log", "symbols", "symbol_edges", "events", "checkpoints", "incidents",
-    "prices", "sources", "stores",
+    "prices", "sources", "stores", "machines",
 )  # fmt: skip
+MACHINE_COLUMNS = typed_columns(
+    "user machine team origin pushed_at:TIMESTAMPTZ sessions:BIGINT text_sessions:BIGINT rejected:BIGINT problem"
+)
 WITHHELD = "[withheld]"
 _WITHHELD = f"'{WITHHELD}'"
 # The tables that may be shown without text, each with what stands in for the columns that quote a transcript.
 WITHOUT_TEXT = dict.fromkeys((
     "requests", "spend", "context_steps", "cost_attribution", "cache_misses", "rate_limits", "message_tokens",
-    "timeline", "health_penalties", "compactions", "savings", "savings_counters", "prices",
+    "timeline", "health_penalties", "compactions", "savings", "savings_counters", "prices", "machines",
 ), "") | {
     "sessions": "session_id as title",
     "session_health": "session_id as title",

@@ -70,7 +70,9 @@ TABLES = {
     ),
     "cost_attribution": Sendable("figures", "session_id", f"{_PLACE} last_at kind name cost_usd"),
     "cache_misses": Sendable(
-        "figures", "request_id", f"request_id {_PLACE} message_id model requested_at cause idle_seconds tokens wasted_usd"
+        "figures",
+        "request_id",
+        f"request_id {_PLACE} message_id model requested_at cause idle_seconds tokens wasted_usd",
     ),
     "timeline": Sendable(
         "figures",
@@ -91,25 +93,30 @@ TABLES = {
         "mid_task_compactions peak_context_tokens context_pressure outcome confidence score grade cost_usd wasted_usd "
         "total_cost_usd total_wasted_usd",
     ),
-    "session_signals": Sendable("figures", "session_id", "session_id signal message_id tool_call_id ordinal created_at"),
+    "session_signals": Sendable(
+        "figures", "session_id", "session_id signal message_id tool_call_id ordinal created_at"
+    ),
     "health_penalties": Sendable("figures", "session_id", "session_id penalty points occurrences message_ids"),
     "compactions": Sendable(
-        "figures", "message_id", "session_id message_id ordinal created_at is_logged tokens_before tokens_after is_mid_task"
+        "figures",
+        "message_id",
+        "session_id message_id ordinal created_at is_logged tokens_before tokens_after is_mid_task",
     ),
     # The views that these are read from mask secrets.
-    "titles": Sendable("text", "session_id", "session_id title", "staging.session_titles"),
+    "titles": Sendable("text", "session_id", "session_id title is_quoted", "staging.session_titles"),
     "messages": Sendable(
         "text", "message_id", "message_id session_id ordinal role kind created_at model request_id text thinking"
     ),
     "tool_calls": Sendable(
         "text",
         "tool_call_id",
-        "tool_call_id session_id message_id name called_at finished_at is_error exit_code child_session_id input output",
+        "tool_call_id session_id message_id name called_at finished_at is_error exit_code child_session_id "
+        "input output",
     ),
     "file_edits": Sendable(
         "text", "tool_call_id", "tool_call_id session_id message_id edited_at path operation lines_added lines_removed"
     ),
-}  # fmt: skip
+}
 
 
 def tables_of(layer: Layer) -> list[str]:

@@ -7,6 +7,7 @@ data/ORIGIN/TABLE/month=YYYY-MM/HASH.parquet
 
 import re
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,7 @@ import xxhash
 from msgspec import Meta, Struct
 
 from workbench.errors import WorkbenchError
-from workbench.team.allowed import Layer
+from workbench.team.allowed import IDENTITY, TABLES, Layer
 from workbench.team.outgoing import Rejection
 
 FORMAT_VERSION = 1
@@ -27,6 +28,19 @@ ADDED = {
     "sessions": ("first_pushed_at", "make_timestamptz(first_pushed_at)"),
 }
 
+# A column's type follows from its name, and any other is a count. To change one is to change the format.
+_TYPES = {
+    r"(is|has|lasts)_.*": "BOOLEAN",
+    r".*_at": "TIMESTAMPTZ",
+    r".*_usd": "DECIMAL(18, 6)",
+    r".*(seconds|_per_token|_share|_pressure)": "DOUBLE",
+    r".*_id|origin|user|machine|agent|agent_version|account|project|branch|model|tier|region|.*source|basis|vocabulary|"
+    r".*kind|name|cause|role|category|outcome|confidence|grade|signal|penalty|title|text|thinking|input|output|path|"
+    r"operation": "VARCHAR",
+    r".*_ids": "VARCHAR[]",
+    r"rates": 'STRUCT(above_context BIGINT, region VARCHAR, "input" BIGINT, output BIGINT, "read" BIGINT, '
+    '"write" BIGINT, write_1h BIGINT, "search" BIGINT)',
+}
 _MANIFEST_NAME = re.compile(r"([0-9a-f]{16})\.json")
 
 
@@ -66,6 +80,13 @@ class Manifest(Struct):
     def files(self) -> dict[str, int]:
         """The size of each, by its name at the target."""
         return {name: size for part in self.parts for name, size in files_of(self.origin, part).items()}
+
+
+@cache
+def columns_of(table: str) -> dict[str, str]:
+    """Those of a table's files, with their SQL types."""
+    names = [*IDENTITY, *TABLES[table].columns, *ADDED.get(table, ())[:1]]
+    return {name: next((kind for one, kind in _TYPES.items() if re.fullmatch(one, name)), "BIGINT") for name in names}
 
 
 def files_of(origin: str, part: Part) -> dict[str, int]:

@@ -112,13 +112,13 @@ class Outgoing:
     def load(self, layer: Layer, shares: list[Share]) -> list[Rejection]:
         """Put the rows of some shares into `working.TABLE`, for each table of their layer. Returns those left out."""
         limit = self._max_session_mb * 2**20 if layer == "text" else float("inf")
-        cause = f"it has over {self._max_session_mb:g} MB of text"
-        rejected = [Rejection(one.session_id, layer, one.version, cause) for one in shares if one.size > limit]
+        too_large = f"it has over {self._max_session_mb:g} MB of text"
+        rejected = [Rejection(one.session_id, layer, one.version, too_large) for one in shares if one.size > limit]
         shares = [one for one in shares if one.size <= limit]
         if self._try(layer, shares):
             failures = list(self._failures(layer, shares))
             failed = {one.session_id for one in failures}
-            if cause := self._try(layer, [one for one in shares if one.session_id not in failed]) or "":
+            if cause := self._try(layer, [one for one in shares if one.session_id not in failed]):
                 raise WorkbenchError(f"The history cannot be exported: {cause}.")
             rejected += failures
         return rejected

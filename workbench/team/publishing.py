@@ -34,7 +34,7 @@ class Publisher:
         self._pushed = Pushed(target.address, outgoing.origin)
         self._present: dict[str, int] = {}
 
-    def push(self, *, dry_run: bool, full: bool) -> Pushed:
+    def push(self, *, dry_run: bool = False, full: bool = False, now: datetime | None = None) -> Pushed:
         self._claim(dry_run)
         name, forgotten = layout.manifest_name(self._origin.id), len(self._outgoing.catalog.forgotten())
         content = self._target.read(name)
@@ -48,8 +48,8 @@ class Publisher:
             settles_at = self._outgoing.settles_at
         if not dry_run:
             new = Manifest(
-                layout.FORMAT_VERSION, *self._origin, datetime.now(UTC), self._state.begin(), self._outgoing.key,
-                settles_at, forgotten, parts, rejected,
+                layout.FORMAT_VERSION, *self._origin, now or datetime.now(UTC), self._state.begin(),
+                self._outgoing.key, settles_at, forgotten, parts, rejected,
             )  # fmt: skip
             if not self._target.swap(name, content, msgspec.json.encode(new)):
                 raise self._taken()
@@ -64,9 +64,9 @@ class Publisher:
         """Mark a new target as one, and refuse a folder that is for something else."""
         target = self._target
         if (content := target.read(layout.MARKER)) is None:
-            if target.is_empty():
-                if dry_run or target.swap(layout.MARKER, None, msgspec.json.encode(Marker(is_demo=self._is_demo))):
-                    return
+            marker = msgspec.json.encode(Marker(is_demo=self._is_demo))
+            if target.is_empty() and (dry_run or target.swap(layout.MARKER, None, marker)):
+                return
             if (content := target.read(layout.MARKER)) is None:  # Another machine may have just begun.
                 raise UsageError(f"{target.address} holds other files. Push to a new or empty folder.")
         if layout.parse_marker(content, f"{target.address}/{layout.MARKER}").is_demo != self._is_demo:
@@ -91,8 +91,8 @@ class Publisher:
 
     def _taken(self) -> WorkbenchError:
         return WorkbenchError(
-            f"Another copy of this archive has pushed to {self._target.address} as origin {self._origin.id}, so nothing "
-            "was replaced. Add --new-origin to go on beside it: what both have counts once."
+            f"Another copy of this archive has pushed to {self._target.address} as origin {self._origin.id}, so "
+            "nothing was replaced. Add --new-origin to go on beside it: what both have counts once."
         )
 
     def _is_current(self, old: Manifest) -> bool:

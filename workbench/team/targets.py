@@ -9,9 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from workbench.caches import fingerprint
 from workbench.config import Config, patterns_of
 from workbench.errors import UsageError
 from workbench.files import unique_name, workbench_home
+from workbench.scope import Scope
+from workbench.team.layout import MARKER
 
 
 class Listed(NamedTuple):
@@ -55,6 +58,21 @@ def address_of(config: Config, given: str) -> str:
     return _spelled(given, Path.cwd())
 
 
+def scope_of_team(config: Config, given: str) -> Scope:
+    """Its archive is a mirror, which can be deleted and pulled again."""
+    if scheme_of(address := address_of(config, given)) not in ("", "s3"):
+        raise UsageError("--team reads a folder, or s3://bucket/path.")
+    address = target_at(address).address
+    folder = workbench_home() / "teams" / fingerprint(address)[:16]
+    if not (folder.exists() or target_at(address).read(MARKER)):
+        raise no_team_at(address)
+    return Scope(str(folder), [], is_disposable=True, team=address)
+
+
+def no_team_at(address: str) -> UsageError:
+    return UsageError(f"Nothing has been pushed to {address}: it has no {MARKER}.")
+
+
 def text_patterns(config: Config, address: str) -> list[str]:
     same = (one for name, one in config.targets.items() if address_of(config, name) == address)
     return [pattern for one in same for pattern in patterns_of(one.text)]
@@ -94,7 +112,7 @@ class Folder(Target):
             raise UsageError(f"{path} is not a folder.")
 
     def files_under(self, folder: str) -> dict[str, Listed]:
-        found = {}
+        found: dict[str, Listed] = {}
         with suppress(FileNotFoundError), os.scandir(self.path / folder) as entries:
             for entry in entries:
                 with suppress(FileNotFoundError):
@@ -115,7 +133,10 @@ class Folder(Target):
 
     def download(self, name: str, path: Path) -> bool:
         with suppress(FileNotFoundError):
-            shutil.copyfile(self.path / name, path)
+            try:
+                os.link(self.path / name, path)  # Such a file never changes.
+            except OSError:
+                shutil.copyfile(self.path / name, path)
             return True
         return False
 

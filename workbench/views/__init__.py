@@ -21,6 +21,7 @@ from workbench.views.reader import Reader
 from workbench.views.recall import RecallReview
 from workbench.views.savings_page import SavingsPage
 from workbench.views.sessions_page import SessionsPage
+from workbench.views.team_page import TeamPage
 from workbench.views.why_page import WhyPage
 
 __all__ = [
@@ -45,6 +46,7 @@ __all__ = [
     "SavingsPage",
     "SessionsPage",
     "Sharing",
+    "TeamPage",
     "WhyPage",
     "chain_chart",
     "charts",

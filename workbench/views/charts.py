@@ -33,6 +33,11 @@ def tokens_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
     return stacked(frame, look, "tokens", "Tokens", "Tokens", COMPACT_LABEL, 1)
 
 
+def people_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
+    """Stacked bars of `people` by `period` and `series`."""
+    return stacked(frame, look, "people", "People", "People", "datum.value % 1 ? '' : datum.label", 1)
+
+
 def stacked(
     frame: pl.DataFrame, look: Look, column: str, title: str, unit: str, label: str, factor: float
 ) -> alt.Chart:

@@ -49,6 +49,8 @@ class FilteredPage(QueryPage):
         self._now = moment(now) if isinstance(now, str) else now
         if now and not self._now:
             raise UsageError(f'"{now}" is not a time. Write it as 2026-06-10T12:00Z.')
+        self._has_people = bool(history.scope.team) and "user" in FILTERS_OF[self.TABLE]
+        self.SERIES = tuple(dict.fromkeys([*self.SERIES, *("user", "team") * self._has_people]))
         super().__init__(history, title, **settings)
 
     def _before(self, query: str) -> pl.DataFrame | None:
@@ -84,6 +86,7 @@ class FilteredPage(QueryPage):
         if (rows_key := self._key_of_rows()) != self._rows_key:
             overview = self.history.sql(with_selection(query_file(self.OVERVIEW), Selection(zone, table=self.TABLE)))
             self._rows_key, self._whole = rows_key, overview.row(0, named=True)
+            self._whole |= self.history.sql(query_file("team/names")).row(0, named=True) if self._has_people else {}
         if not (settings["period"] or settings["since"] or settings["until"]):
             recent = Selection.parse(zone, range="30d", now=self._now)
             last_day = self._whole["last_main_day"]
@@ -95,7 +98,7 @@ class FilteredPage(QueryPage):
             replace(selection, filters={name: changes[name] for name in selection.filters if name in changes})
         )
         first, last = selection.since or self._whole["first_day"], selection.until or self._whole["last_day"]
-        colours = {name: colours_of(self._whole[f"{name}s"] or []) for name in self.SERIES}
+        colours = {name: colours_of(self._whole.get(f"{name}s") or []) for name in self.SERIES}
         span = (first, last) if first and last and first <= last else None
         self.selection = selection
         self.look = Look(self.history.config.currency, span, by, colours, self.history.scope.shows_text)

@@ -18,9 +18,9 @@ Values = dict[str, str]
 Row = dict[str, Any]
 
 _TONES = dict.fromkeys(("ok", "delivered", "active", "done"), "good") | dict.fromkeys(
-    ("failed", "error", "broken"), "bad"
+    ("failed", "error", "broken", "over"), "bad"
 )
-_TONES |= dict.fromkeys(("alert", "pending", "warning", "running", "to do"), "warm")
+_TONES |= dict.fromkeys(("alert", "pending", "warning", "running", "to do", "at risk"), "warm")
 _BADGES = ("status", "last", "level")
 _LONG = ("message", "attempts", "output", "how", "value", "cause", "adds", "job", "target", "path")
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 from markupsafe import Markup
 
-from workbench.cost.selection import SESSION_FILTERS
+from workbench.cost.selection import SESSION_FILTERS, TEAM_FILTERS
 from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.formatting import counted, printable
 from workbench.history import History
@@ -94,6 +94,8 @@ class SessionsPage(FilteredPage):
         def build() -> Content:
             if self.transcript or not self.settings["search"]:
                 return HIDDEN
+            if any(self.settings[name] for name in TEAM_FILTERS):
+                return message("A search covers the whole team. Clear the user, machine and team first.")
             try:
                 content = self._hits(title)
             except WorkbenchError as error:

@@ -27,7 +27,7 @@ _IDS = (
     "message",
 )  # These filter or link, and are not shown.
 _MISSING = {"cost_usd": "unpriced", "branch": "No branch", "project": "No project", "model": "No model logged"}
-_MISSING |= {"client": "No client"}
+_MISSING |= {"client": "No client", "team": "No team"}
 _WITHHELD_THINGS = {"path": "files", "file": "files", "command": "commands", "server": "servers", "type": "types"}
 _LABELS = {
     "cost_usd": "Cost",
@@ -46,6 +46,7 @@ _LABELS = {
     "wasted_usd": "Wasted",
     "active_seconds": "Active",
     "last_at": "Last",
+    "each_usd": "Per person",
     "unlogged_tokens": "Not logged: tokens",
     "unlogged_usd": "Not logged: cost",
 }

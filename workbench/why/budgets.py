@@ -23,11 +23,12 @@ _BASIS_DAYS, _MIN_BASIS_DAYS = 28, 7
 _PERIODS = ("day", "week", "month")
 _SPREADS = 1.28  # Four months in five end within this many standard deviations.
 _DAILY = """
-    select day, project, any_value(project_path) as path, sum(cost_usd) as cost_usd, sum(unpriced_requests) as unpriced
+    select day, project{keys}, any_value(project_path) as path, sum(cost_usd) as cost_usd,
+        sum(unpriced_requests) as unpriced
     from selected
     left join (select session_id, project_path from staging.session_facts) using (session_id)
     where day is not null
-    group by day, project
+    group by day, project{keys}
 """
 
 
@@ -50,20 +51,27 @@ def chosen_budgets(
 
 
 def standing(database: "Database", budgets: list[Budget], zone: str, now: datetime | None = None) -> list[Row]:
-    """Each one's `status` is `over`, `at risk` if the forecast is over, `no such project` or `ok`."""
+    """Each one's `status` is `over`, `at risk` if the forecast is over, `ok`, or such as `no such project`."""
     now = (now or datetime.now(UTC)).astimezone(ZoneInfo(zone))
     today, rows = now.date(), []
-    daily = rows_of(database, selecting(_DAILY, Selection(zone, until=today)))
+    owners = [name for name in ("team", "user") if any(getattr(one, name) for one in budgets)]
+    query = _DAILY.format(keys="".join(f", {name}" for name in owners))
+    daily = rows_of(database, selecting(query, Selection(zone, until=today)))
     for budget in budgets:
         first, last = _period(budget.period, today)
-        own = [row for row in daily if not budget.project or matches(row, budget.project)]
+        own, missing = daily, None
+        for name in (*owners, "project"):
+            if wanted := getattr(budget, name):
+                own = [row for row in own if _fits(row, name, wanted)]
+                missing = missing or (None if own else name)
         current = [row for row in own if row["day"] >= first]
         spent = Decimal(sum(row["cost_usd"] or 0 for row in current))
         forecast = _forecast(own, spent, now, last)
         status = "over" if spent > budget.limit_usd else "at risk" if (forecast[0] or 0) > budget.limit_usd else "ok"
-        status = "no such project" if budget.project and not own else status
+        status = f"no such {missing}" if missing else status
         rows.append(
-            {"project": budget.project, "period": budget.period, "since": first, "until": last, "status": status}
+            {name: getattr(budget, name) for name in owners}
+            | {"project": budget.project, "period": budget.period, "since": first, "until": last, "status": status}
             | {"limit_usd": budget.limit_usd, "spent_usd": spent}
             | dict(zip(("forecast_usd", "low_usd", "high_usd"), forecast, strict=True))
             | {"unpriced_requests": sum(row["unpriced"] for row in current)}
@@ -82,21 +90,24 @@ def chargeback(database: "Database", clients: dict[str, list[str]], selection: S
         order by cost_usd desc nulls last, project
     """
     rows = [
-        {
-            "client": next(
-                (name for name, patterns in clients.items() if any(matches(row, one) for one in patterns)), None
-            )
-        }
-        | {name: value for name, value in row.items() if name != "path"}
+        {"client": client_of(row, clients)} | {name: value for name, value in row.items() if name != "path"}
         for row in rows_of(database, selecting(query, selection))
     ]
     return sorted(rows, key=lambda row: (row["client"] is None, row["client"]))
+
+
+def client_of(row: Row, clients: dict[str, list[str]]) -> str | None:
+    return next((name for name, patterns in clients.items() if any(matches(row, one) for one in patterns)), None)
 
 
 def matches(row: Row, pattern: str) -> bool:
     """By a project's name, its path or a folder above that, in any case."""
     names = [row["project"], *(map(str, [path := PurePath(row["path"]), *path.parents]) if row["path"] else ())]
     return any(name and fnmatchcase(name.lower(), pattern.lower().rstrip("/")) for name in names)
+
+
+def _fits(row: Row, name: str, wanted: str) -> bool:
+    return matches(row, wanted) if name == "project" else (row[name] or "").lower() == wanted.lower()
 
 
 def _period(kind: str, today: date) -> tuple[date, date]:

@@ -1,0 +1,184 @@
+"""Time a month's report over a large team's requests, and a push with nothing new."""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import duckdb
+import msgspec
+import numpy as np
+from measuring import WORKBENCH, Command, race, size_of, verdict
+
+from workbench.sqltext import literal, query_file
+from workbench.team import layout
+from workbench.team.snapshots import no_rows
+
+TARGETS = {
+    "A month by user, s": 5.0,
+    "A month by user, MB": 4000.0,
+    "A month by day and model, s": 5.0,
+    "Push with nothing new, s": 1.0,
+}
+MONTH, SESSIONS, REQUESTS = "2026-06", 250, 200  # Of one machine, and of one session.
+COPIED = 50  # Every tenth machine is someone's second, and also has this many sessions of their first.
+CHANGED_SHARE = 0.01
+
+# Twenty requests in each quarter-hour, as in real histories. The ids are as long and as random as real ones.
+_REQUESTS = f"""
+    with numbered as (
+        select range as number, number // {REQUESTS} as session, number % {REQUESTS} as step,
+            1 + number * 7 % 900 as sent, 20 + number * 13 % 700 as written, 20000 + number * 31 % 90000 as cached,
+            'claude:msg_' || left(md5(number::text), 24) as request_id,
+            'claude:' || md5(session::text)::uuid as session_id
+        from ({{numbers}})
+    )
+    select {{identity}}, request_id, session_id, session_id as root_session_id, 'claude' as agent,
+        'project-' || session // 100 % 400 as project, 'default' as account, 'branch-' || session % 40 as branch,
+        'model-' || session % 4 as model,
+        timestamptz '{MONTH}-01 00:00:00+00' + to_seconds(session * 7919 % 2860 * 900 + step * 45) as requested_at,
+        sent as input_tokens, written as output_tokens, cached as cache_read_tokens, 0 as cache_write_tokens,
+        0 as cache_write_1h_tokens, sent + cached as context_tokens, 0 as web_searches, 'standard' as tier,
+        'global' as region, cast((sent * 3 + written * 15 + cached) * 0.000001 as decimal(18, 6)) as cost_usd,
+        'config.toml' as price_source, false as is_output_partial, false as is_aggregate, 1 as request_count,
+        0 as source_rank, true as has_provider_id, -1 as above_context, 3000000 as input_rate, 15000000 as output_rate,
+        1000000 as read_rate, {layout.ADDED["requests"][1]} as request_hash
+    from numbered
+"""
+_SESSIONS = """
+    select origin, "user", machine, session_id, root_session_id, agent, project, account, branch,
+        min(requested_at) as started_at, max(requested_at) as ended_at, count(*) as requests,
+        cast(sum(cost_usd) as decimal(18, 6)) as cost_usd, 'claude' as source, false as is_second_hand,
+        now() as first_pushed_at
+    from working.contested_requests
+    group by all
+"""
+
+
+def write_machine(target: Path, number: int, left_out: int = 0) -> None:
+    """Its requests, spend and sessions, as a push would. The last few requests may be still to come."""
+    origin, is_second, size = f"{number:016x}", number % 10 == 9, SESSIONS * REQUESTS
+    user, first = f"user-{number - is_second}", number * size
+    numbers = f"from range({first}, {first + size - left_out})"
+    numbers += f" union all from range({first - size}, {first - size + COPIED * REQUESTS})" * is_second
+    identity = f"'{origin}' as origin, '{user}' as \"user\", 'machine-{number}' as machine"
+    requests = _REQUESTS.format(numbers=numbers, identity=identity)
+    queries = {"requests": "from working.contested_requests", "spend": query_file("team/contested_spend")}
+    files, draft = {}, target / ".draft"
+    with duckdb.connect() as connection:
+        typed = f"{no_rows(layout.columns_of('requests'))} union all by name ({requests})"
+        connection.execute(f"create schema working; create table working.contested_requests as {typed}")
+        for table, query in (queries | {"sessions": _SESSIONS}).items():
+            rows = f"{no_rows(layout.columns_of(table))} union all by name ({query}) order by session_id"
+            connection.execute(f"copy ({rows}) to {literal(draft)} (format parquet, compression zstd)")
+            digest, _ = files[table] = layout.digest_of(draft), draft.stat().st_size
+            (path := target / layout.file_name(origin, table, MONTH, digest)).parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(path)
+    part = layout.Part("figures", MONTH, "", SESSIONS + COPIED * is_second, files)
+    manifest = layout.Manifest(1, origin, user, f"machine-{number}", datetime.now(UTC), "", "", None, 0, [part], [])
+    (target / layout.manifest_name(origin)).write_bytes(msgspec.json.encode(manifest))
+
+
+def true_microdollars(machines: int) -> int:
+    size = SESSIONS * REQUESTS
+    runs = (np.arange(number * size, (number + 1) * size) for number in range(machines))
+    return sum(int((3 * (1 + n * 7 % 900) + 15 * (20 + n * 13 % 700) + 20000 + n * 31 % 90000).sum()) for n in runs)
+
+
+def generate(folder: Path, machines: int, megabytes: int) -> None:
+    (folder / "team" / layout.MANIFESTS).mkdir(parents=True)
+    for number in range(machines):
+        write_machine(folder / "team", number)
+    (folder / "team" / layout.MARKER).write_bytes(msgspec.json.encode(layout.Marker()))
+    generator = Path(__file__).with_name("make_corpus.py")
+    subprocess.run([sys.executable, generator, folder / "own", f"--mb={megabytes}", "--seed=1"], check=True)
+    Command([WORKBENCH, "sync", "--no-index"], folder / "own").output()
+
+
+def once(title: str, command: Command) -> float:
+    started = time.perf_counter()
+    peak = command.peak_megabytes()
+    print(f"{title}: {time.perf_counter() - started:.1f} s, {peak:,.0f} MB", flush=True)
+    return peak
+
+
+def measure_team(folder: Path, rounds: int) -> dict[str, float]:
+    home, target = folder / "reader", folder / "team"
+    machines = len(list((target / layout.MANIFESTS).iterdir()))
+    shutil.rmtree(home, ignore_errors=True)
+    (home / "workbench").mkdir(parents=True)
+    teams = "".join(f'team-{number} = "user-*{number:02}"\n' for number in range(100))
+    (home / "workbench/config.toml").write_text(f"[teams]\n{teams}")
+
+    def command(*arguments: str) -> Command:
+        return Command([WORKBENCH, *arguments, "--team", str(target)], home)
+
+    def forget_reports() -> None:
+        for path in home.glob("workbench/teams/*/cache/*.pickle"):
+            path.unlink()
+
+    month = ("--since", f"{MONTH}-01", "--until", f"{MONTH}-30", "--tz", "America/New_York")
+    reports = {by: command("cost", "--by", by, *month) for by in ("user", "day,model", "team,project")}
+    changed = range(0, machines, round(1 / CHANGED_SHARE) + 1)
+    for number in changed:
+        write_machine(target, number, left_out=30)
+    print(f"{machines:,} machines, {machines * SESSIONS * REQUESTS:,} requests, {size_of(target) / 1e6:,.0f} MB")
+    once("First pull", command("sync", "--no-index"))
+    for number in changed:
+        write_machine(target, number)
+    once(f"Pull after {len(changed)} machines have pushed", command("sync", "--no-index"))
+    totals = json.loads(command("cost", "--by", "agent", "--json").output())["totals"]
+    assert totals["requests"] == machines * SESSIONS * REQUESTS, totals
+    assert totals["cost"]["microdollars"] == true_microdollars(machines), totals
+    seconds = race("A month, with no cached report", reports, rounds, forget_reports)
+    race("The same again", {"cached": reports["team,project"]}, rounds)
+    forget_reports()
+    return {
+        "A month by user, s": seconds["user"],
+        "A month by user, MB": reports["user"].peak_megabytes(),
+        "A month by day and model, s": seconds["day,model"],
+    }
+
+
+def measure_push(folder: Path, rounds: int) -> dict[str, float]:
+    home, target = folder / "own", folder / "own-team"
+    shutil.rmtree(target, ignore_errors=True)
+    push = Command([WORKBENCH, "push", str(target)], home)
+    once("First push", push)
+    count = json.loads(Command([WORKBENCH, "cost", "--json"], home).output())["totals"]["requests"]
+    print(f"{count:,} requests, {size_of(target) / count:.0f} bytes each at the target")
+    idle = race("Push with nothing new", {"to a folder": push}, rounds)["to a folder"]
+    with max(home.glob(".claude/projects/*/*.jsonl"), key=lambda path: path.stat().st_size).open("a") as file:
+        message = {"role": "user", "content": "One more thing."}
+        line = {"type": "user", "uuid": f"added-{time.time()}", "sessionId": Path(file.name).stem, "message": message}
+        print(json.dumps(line | {"timestamp": "2026-06-30T12:00:00Z"}), file=file)
+    once("Push after one message", push)
+    once("Push of all text", Command([*push.arguments, "--text", "*"], home))
+    print(f"{size_of(target) / 1e6:,.0f} MB at the target")
+    return {"Push with nothing new, s": idle}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--machines", type=int, default=2000, help="each has 50,000 requests")
+    parser.add_argument("--mb", type=int, default=1000, help="of transcripts to push")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="generate the data here, or use what is there")
+    parser.add_argument("--only", choices=["generate", "team", "push"])
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, figures = (options.keep or Path(scratch)).absolute(), {}
+        if not (folder / "team").exists():
+            generate(folder, options.machines, options.mb)
+        for name, measure in {"team": measure_team, "push": measure_push}.items():
+            figures |= measure(folder, options.rounds) if options.only in (None, name) else {}
+        return verdict(figures, TARGETS)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,12 @@
+-- One machine that pushes to the team, or one user in `[teams]` who has none. Without `--team`, it is empty.
+--
+-- user: The person who works on it.
+-- machine: Its name.
+-- team: The first of `[teams]` in config.toml that has the user.
+-- origin: The id of its archive, under which its files lie.
+-- pushed_at: When it last pushed, even with nothing new.
+-- sessions: How many sessions it has sent, copies included.
+-- text_sessions: How many of those came with their text.
+-- rejected: How many it could not send, or not with their text.
+-- problem: Why its last push cannot be read. The one before, if that was read here, still counts.
+select * from given.machines

@@ -1,0 +1,33 @@
+-- The rows of `spend` for some requests, summed as on the machine that sent them.
+select
+    origin,
+    "user",
+    machine,
+    make_timestamptz(epoch_us(requested_at) // 900000000 * 900000000) as started_at,
+    session_id,
+    root_session_id,
+    agent,
+    project,
+    account,
+    branch,
+    model,
+    tier,
+    price_source,
+    cast(sum(coalesce(request_count, 1)) as bigint) as requests,
+    cast(sum(case when cost_usd is null then coalesce(request_count, 1) else 0 end) as bigint) as unpriced_requests,
+    cast(sum(cast(is_output_partial as integer)) as bigint) as partial_requests,
+    cast(coalesce(sum(input_tokens), 0) as bigint) as input_tokens,
+    cast(sum(output_tokens) as bigint) as output_tokens,
+    cast(sum(cache_read_tokens) as bigint) as cache_read_tokens,
+    cast(sum(cache_write_tokens) as bigint) as cache_write_tokens,
+    cast(sum(cache_write_1h_tokens) as bigint) as cache_write_1h_tokens,
+    cast(coalesce(sum(reasoning_tokens), 0) as bigint) as reasoning_tokens,
+    cast(sum(cost_usd) as decimal(18, 6)) as cost_usd,
+    {'above_context': above_context, 'region': region, 'input': input_rate, 'output': output_rate, 'read': read_rate,
+        'write': write_rate, 'write_1h': write_1h_rate, 'search': search_rate} as rates,
+    cast(sum(web_searches) as bigint) as web_searches,
+    min(requested_at) as first_at,
+    max(requested_at) as last_at,
+    arg_max(coalesce(input_tokens, 0) + cache_read_tokens + cache_write_tokens, requested_at) as last_context_tokens
+from working.contested_requests
+group by all
