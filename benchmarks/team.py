@@ -70,7 +70,7 @@ def write_machine(target: Path, number: int, left_out: int = 0) -> None:
     requests = _REQUESTS.format(numbers=numbers, identity=identity)
     queries = {"requests": "from working.contested_requests", "spend": query_file("team/contested_spend")}
     files, draft = {}, target / ".draft"
-    with duckdb.connect() as connection:
+    with duckdb.connect(config={"threads": 1}) as connection:
         typed = f"{no_rows(layout.columns_of('requests'))} union all by name ({requests})"
         connection.execute(f"create schema working; create table working.contested_requests as {typed}")
         for table, query in (queries | {"sessions": _SESSIONS}).items():
@@ -172,7 +172,7 @@ def main() -> int:
     parser.add_argument("--only", choices=["generate", "team", "push"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder, figures = (options.keep or Path(scratch)).absolute(), {}
+        folder, figures = (options.keep or Path(scratch)).absolute(), dict[str, float]()
         if not (folder / "team").exists():
             generate(folder, options.machines, options.mb)
         for name, measure in {"team": measure_team, "push": measure_push}.items():

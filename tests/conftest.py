@@ -12,6 +12,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from buckets import BUCKET, serving_s3
 from hypothesis import HealthCheck, settings
 
 import workbench
@@ -142,6 +143,22 @@ def program(name):
     if path := shutil.which(name, path=PROJECT / ".venv/services/bin") or shutil.which(name):
         return path
     pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    with serving_s3(program("weed"), tmp_path_factory.mktemp("s3")) as variables:
+        yield variables
+
+
+@pytest.fixture
+def bucket(s3_server, monkeypatch):
+    """An address in a real S3-compatible store on loopback, and the variables by which it is reached."""
+    for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+        monkeypatch.delenv(name)
+    for name, value in s3_server.items():
+        monkeypatch.setenv(name, value)
+    return f"s3://{BUCKET}/{os.urandom(4).hex()}"
 
 
 @pytest.fixture

@@ -451,6 +451,19 @@ def test_one_device_holds_the_lease(address, tmp_path):
     assert (b.release(), b.release(), bool(a.acquire())) == (True, False, True)
 
 
+def test_a_ledger_travels_through_a_real_bucket_which_decides_a_race(bucket, tmp_path):
+    a, b = pair(tmp_path, bucket)
+    a.ledger.ingest("Three")
+    a.push()
+    assert (b.pull().added, texts(b.ledger)[-1]) == (1, "Three")
+    a.acquire(600)
+    assert declined(b.push) == "LEASE_HELD"
+
+    with ThreadPoolExecutor(4) as pool:
+        won = list(pool.map(lambda number: a.place.swap("race", None, b"%d" % number), range(4)))
+    assert (won.count(True), a.place.read("race")) == (1, b"%d" % won.index(True))
+
+
 def test_of_two_pushes_at_once_one_wins_and_the_other_loses_nothing(tmp_path):
     def push(remote):
         try:

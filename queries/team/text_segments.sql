@@ -6,7 +6,7 @@ select message_id as part_id, message_id, session_id, ordinal as line, created_a
 from working.messages
 
 -- name: calls
-select tool_call_id, message_id as part_id, session_id, 0 as line, name, input
+select tool_call_id, message_id as part_id, session_id, number as line, name, input
 from working.tool_calls
 
 -- name: results

@@ -111,7 +111,9 @@ TABLES = {
         "text",
         "tool_call_id",
         "tool_call_id session_id message_id name called_at finished_at is_error exit_code child_session_id "
-        "input output",
+        "input output number",
+        "tool_calls left join (select session_id, tool_call_id, number from call_signals) "
+        "using (session_id, tool_call_id)",
     ),
     "file_edits": Sendable(
         "text", "tool_call_id", "tool_call_id session_id message_id edited_at path operation lines_added lines_removed"

@@ -27,7 +27,7 @@ _MACHINES = [
     ("frontend-1", "laptop-3", 0), ("frontend-2", "laptop-4", 12), ("ci", "runner", 0),
 ]  # fmt: skip
 _TEAMS: dict[str, str | list[str]] = {"Backend": ["backend-*", "backend-3"], "Frontend": "frontend-*"}
-_BUDGETS = [Budget(Decimal(900)), Budget(Decimal(400), team="Backend"), Budget(Decimal(25), "week", user="ci")]
+_BUDGETS = [Budget(Decimal(200)), Budget(Decimal(50), team="Backend"), Budget(Decimal(10), "week", user="ci")]
 
 
 def demo_team(history: "History") -> tuple[Scope, Config]:

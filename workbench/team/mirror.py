@@ -45,7 +45,7 @@ class _Pull:
 
     def run(self, progress: Progress) -> SyncReport:
         self._erase_withdrawn()
-        shutil.rmtree(self._drafts, ignore_errors=True)
+        self._erase_leftovers()
         listed = self._target.files_under(layout.MANIFESTS)
         stamps = {origin: one.stamp for name, one in listed.items() if (origin := layout.origin_of(name))}
         new = {origin: self._old.get(origin, Member()) for origin in sorted(stamps)}
@@ -60,6 +60,8 @@ class _Pull:
         changed = {origin for origin in {*self._old, *new} if self._old.get(origin) != new.get(origin)}
         if changed:
             self._publish(new, changed)
+        if not any(one.problem for one in new.values()):
+            shutil.rmtree(self._drafts, ignore_errors=True)
         problems = [f"{self._target.address}: {one.problem}" for one in new.values() if one.problem]
         return SyncReport(len(new), changed, problems)
 
@@ -150,6 +152,13 @@ class _Pull:
         catalog.delete_retired(before=time.time() - GRACE_SECONDS)
         for origin in changed:
             self._sweep(origin, new.get(origin), old.get(origin))
+
+    def _erase_leftovers(self) -> None:
+        """A pull that was killed, or that gave up on an origin, may have archived text which nothing lists."""
+        if (self._drafts / "text").exists():
+            with alone(self._catalog):
+                erase_unlisted(self._catalog)
+        shutil.rmtree(self._drafts, ignore_errors=True)
 
     def _erase_withdrawn(self) -> None:
         """What a machine has forgotten goes from here at once, with all that was made of it."""

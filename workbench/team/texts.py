@@ -6,10 +6,10 @@ from pathlib import Path
 
 from workbench.archive.catalog import Catalog, Segment
 from workbench.archive.segments import columns_of, last_job_number, new_segment
-from workbench.sqltext import literal, named_queries, read_parquet, rows_as_sql
+from workbench.sqltext import literal, named_queries, read_parquet
 from workbench.tables.engine import connect
 from workbench.team.allowed import tables_of
-from workbench.team.snapshots import rows_in
+from workbench.team.snapshots import no_rows, rows_in
 
 
 def archive(catalog: Catalog, files: dict[str, Path]) -> list[Segment]:
@@ -24,7 +24,7 @@ def archive(catalog: Catalog, files: dict[str, Path]) -> list[Segment]:
             if not connection.execute(f"from ({query}) limit 1").fetchall():
                 continue
             origin = f"{job << 32} + row_number() over () as row_id, 0 as reader_version, 0 as source_rank"
-            rows = f"{rows_as_sql(columns_of(table), [])} union all by name select *, {origin} from ({query})"
+            rows = f"{no_rows(columns_of(table))} union all by name select *, {origin} from ({query})"
             options = "format parquet, compression zstd, row_group_size 2048, use_tmp_file false"
             with new_segment(catalog.folder, "text", table, job, made) as draft:
                 connection.execute(f"copy ({rows}) to {literal(draft)} ({options})")
@@ -36,7 +36,7 @@ def withdrawn(catalog: Catalog, gone: Collection[str], come: Collection[str]) ->
 
     def rows(table: str, names: Collection[str]) -> str:
         paths = [catalog.path_of(name) for name in names if name.startswith(f"{table}/")]
-        return read_parquet(paths) if paths else f"({rows_as_sql(columns_of(table), [])})"
+        return read_parquet(paths) if paths else f"({no_rows(columns_of(table))})"
 
     keys = {"parts": "session_id, message_id", "titles": "session_id"}
     lost = (f"select session_id from {rows(one, gone)} anti join {rows(one, come)} using ({keys[one]})" for one in keys)

@@ -4,7 +4,7 @@ from typing import Any
 
 from workbench.cost.selection import TEAM_FILTERS, Selection
 from workbench.history import History
-from workbench.sqltext import identifier, literal, with_steps
+from workbench.sqltext import identifier, literal, rows_as_sql, typed_columns, with_steps
 from workbench.views import tables
 from workbench.views.filtered_page import FilteredPage
 from workbench.views.forms import records
@@ -43,9 +43,7 @@ class TeamPage(FilteredPage):
 
         def build() -> Content:
             if not self.history.config.budgets:
-                return message(
-                    'config.toml has no [[budgets]]. Each has a limit_usd, and may name a "team" or a "user".'
-                )
+                return message("config.toml has no [[budgets]]. Each has a limit_usd, and may name a team or a user.")
             rows = [
                 {"budget": " · ".join(filter(None, map(row.get, ("team", "user", "project")))) or "Everyone"}
                 | {"period": f"this {row['period']}", "status": row["status"]}
@@ -65,10 +63,9 @@ class TeamPage(FilteredPage):
         steps = {"members": f"select * from machines where {' and '.join(conditions) or 'true'}"}
         if "clients" in query:
             patterns, projects = self.history.config.client_patterns(), sorted(set(self._whole["projects"] or []))
-            clients = [client_of({"project": one, "path": None}, patterns) for one in projects]
-            steps["clients"] = (
-                f"select unnest({literal(projects)}::text[]) as project, unnest({literal(clients)}::text[]) as client"
-            )
+            rows = [{"project": one, "path": None} for one in projects]
+            rows = [row | {"client": client_of(row, patterns)} for row in rows]
+            steps["clients"] = rows_as_sql(typed_columns("project client"), rows)
         return with_steps(super()._expand(query, selection), steps)
 
     def _filter_bar(self) -> Content:

@@ -1,0 +1,236 @@
+"""Reading what a team has pushed."""
+
+import json
+import shutil
+from copy import deepcopy
+from datetime import timedelta
+from decimal import Decimal
+from itertools import count
+
+import pytest
+from browsing import bars, dashboard, panel, total
+from conftest import notebook_page
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from machines import Machine, team_rows
+from playwright.sync_api import expect
+from stories import FIXTURES, story
+from transcripts import START, Claude
+
+import workbench
+from workbench.team import copies
+from workbench.team.allowed import TABLES, allowed_sql, tables_of
+
+DOLLAR = (200_000, 0, 0, 0)  # Of Opus.
+SETTINGS = """
+[teams]
+Backend = ["ONE", "absent"]
+Frontend = "t*"
+[clients]
+Acme = "shop"
+[[budgets]]
+limit_usd = 2.5
+team = "backend"
+[[budgets]]
+limit_usd = 5
+user = "two"
+"""
+
+
+def spending(name, dollars, **envelope):
+    session = Claude(name, **envelope).user("Hello")
+    for number in range(dollars):
+        session.reply(f"{name}-{number}", tokens=DOLLAR)
+    return session
+
+
+@pytest.fixture(scope="module")
+def pushed(tmp_path_factory):
+    """The first user spends $3 on two machines. The second takes a session of theirs over, and spends $4."""
+    folder, begun = tmp_path_factory.mktemp("team"), spending("begun", 2)
+    Machine(folder, "laptop", "one").write(begun).push(folder / "team")
+    Machine(folder, "desk", "one").write(begun, spending("alone", 1)).push(folder / "team")
+    third = Machine(folder, "other", "two").write(begun.reply("more", tokens=DOLLAR), spending("s", 3, cwd="/shop"))
+    third.push(folder / "team")
+    return folder / "team"
+
+
+@pytest.fixture
+def target(pushed, tmp_path, configure):
+    configure(SETTINGS)
+    return shutil.copytree(pushed, tmp_path / "team")
+
+
+def manifest_of(target, machine):
+    return next(path for path in target.glob("manifests/*") if json.loads(path.read_bytes())["machine"] == machine)
+
+
+def test_every_agents_history_reads_the_same_from_two_machines_as_from_its_own(home, tmp_path):
+    for fixture in FIXTURES:
+        if fixture.reader != "export":
+            fixture.write(home, story())
+    own = workbench.open(tz="UTC")
+    own.push(tmp_path / "team")
+    for is_copied in (False, True):
+        if is_copied:
+            own.push(tmp_path / "team", new_origin=True)
+        team = workbench.open(team=tmp_path / "team", tz="UTC")
+        for table in tables_of("figures"):
+            query = f"select {', '.join(TABLES[table].columns)} from once.{table} order by all"
+            expected = own.database.internal(f"{allowed_sql(table)} order by all").fetchall()
+            assert team.database.internal(query).fetchall() == expected, table
+            assert team.sql(f"from {table}").columns == [*own.sql(f"from {table}").columns, "user", "machine", "team"]
+        assert team.cost(by="agent,day").rows() == own.cost(by="agent,day").rows()
+
+
+def test_copies_count_once_and_stay_with_whoever_sent_them_first(target, run):
+    found = run("cost", "--team", target, "--by", "team,user,machine", "--json").json["rows"]
+    assert [(row["team"], row["user"], row["machine"], row["cost"]["microdollars"] / 1e6) for row in found] == [
+        ("Frontend", "two", "other", 4), ("Backend", "one", "laptop", 2), ("Backend", "one", "desk", 1),
+    ]  # fmt: skip
+    for table in ("requests", "spend", "sessions", "session_health", "timeline", "cost_attribution"):
+        assert team_rows(target, f"select sum(cost_usd) from {table}") == [(7,)], table
+    assert workbench.open(team=target).cost(by="project", team="Frontend", user="two")["cost_usd"].to_list() == [3, 1]
+    assert workbench.open(team=target).guarded_sql("select count(*) from requests").frame.item() == 7
+
+
+def test_any_sharing_of_sessions_and_forks_gives_the_union(tmp_path, monkeypatch):
+    folders = (tmp_path / str(number) for number in count())
+    holding = st.tuples(st.integers(0, 2), st.sampled_from(["same", "fork"]), st.integers(1, 4), st.integers(0, 2))
+
+    @settings(max_examples=4)
+    @given(st.lists(holding, min_size=4, max_size=5), st.sampled_from([3, 10**6]))
+    def check(holdings, keys_at_once):
+        """Each step gives a machine the start of one session, under its id or as a fork, and goes on from there."""
+        monkeypatch.setattr(copies, "_KEYS_AT_ONCE", keys_at_once)
+        folder, whole, expected = next(folders), spending("whole", 4), set()
+        machines = [Machine(folder, name) for name in "abc"]
+        for step, (number, kind, length, more) in enumerate(holdings):
+            copy = deepcopy(whole)
+            copy.lines, copy.prefix = copy.lines[: length + 1], f"step{step}"
+            copy = copy.fork(f"fork{step}") if kind == "fork" else copy
+            for added in range(more):
+                copy.reply(f"{step}-{added}", tokens=DOLLAR)
+            machines[number].write(copy).push(folder / "team")
+            expected |= {f"claude:{line['message']['id']}" for line in copy.lines[1:]}
+            team = workbench.open(team=folder / "team")
+            assert sorted(team.sql("select request_id from requests")["request_id"]) == sorted(expected)
+            for table in ("spend", "sessions", "cost_attribution", "timeline"):
+                assert team.sql(f"select sum(cost_usd) from {table}").item() == len(expected), table
+
+    check()
+
+
+def test_a_transcript_beats_another_tools_copy_on_another_machine(tmp_path):
+    by_reader = {fixture.reader: fixture for fixture in FIXTURES}
+    copied = next(one for one in FIXTURES if one.reader == "agentsview")
+    first, second, both = (Machine(tmp_path, name) for name in ("first", "second", "both"))
+    for machine in (first, both):
+        copied.write(machine.home, story())
+    for machine in (second, both):
+        by_reader[copied.agent].write(machine.home, story())
+    for machine in (first, second):
+        machine.push(tmp_path / "team")
+    query = "select request_id, cost_usd from requests order by 1"
+    assert team_rows(tmp_path / "team", query) == both.do(lambda own: own.relation(query).fetchall())
+
+
+def test_a_bad_origin_is_named_and_stops_no_other(target, run):
+    def spent():
+        ran = run("cost", "--team", target, "--json")
+        return ran.json["totals"]["cost"]["microdollars"] / 1e6, ran.err
+
+    file = next(target.glob(f"data/{manifest_of(target, 'other').stem}/requests/*/*"))
+    file.write_bytes((sound := file.read_bytes())[:-1] + b"!")
+    dollars, said = spent()
+    assert (dollars, f"{file.name} is damaged" in said) == (3, True)
+    file.write_bytes(sound)
+    assert spent() == (7, "")
+
+    (manifest := manifest_of(target, "other")).write_text("{")
+    dollars, said = spent()
+    assert (dollars, f"{manifest.name} is damaged" in said) == (7, True)  # Its last push still counts.
+    manifest.unlink()
+    assert spent() == (3, "")
+    manifest_of(target, "laptop").unlink()
+    assert team_rows(target, "select machine, sum(cost_usd) from spend group by 1") == [("desk", 3)]
+    shutil.rmtree(target)
+    assert "Nothing has been pushed" in run("cost", "--team", target).err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "explain --user one", "attribution", "cache-misses --in-team Backend", "findings", "trends", "chargeback",
+        "what-if --to claude-haiku-4-5", "what-if --cache 1h", "sessions --machine desk", "session begun",
+        "search hello", "prices", "daily", "blocks", "doctor", "sync",
+    ],
+)  # fmt: skip
+def test_the_commands_read_a_team(command, pushed, configure, run):
+    configure(SETTINGS)
+    ran = run(*command.split(), "--team", pushed)
+    assert (ran.status, bool(ran.out or ran.err)) == (0, True), ran.err
+
+
+def test_mistakes_are_named(target, home, run):
+    spending("mine", 1).write(home)
+    for arguments, cause in [
+        (["cost", "--by", "user"], "Add --team"),
+        (["explain", "--machine", "desk"], "Add --team"),
+        (["budget"], "Add --team"),
+        (["cost", "--team", target, "--user", "onne"], 'Did you mean "one"'),
+        (["cost", "--team", target, "--demo"], "cannot go with --demo"),
+        (["cost", "--team", home], "Nothing has been pushed"),
+        (["forget", "begun", "--team", target], "on the machine that pushed it"),
+        (["push", home / "out", "--team", target], "your own archive"),
+        (["audit", "--team", target], "without --team"),
+    ]:
+        ran = run(*arguments)
+        assert (ran.status, cause in ran.err) == (2, True), ran.err
+
+
+def test_the_page_has_spend_adoption_budgets_chargeback_and_the_silent(target, monkeypatch):
+    manifest = json.loads((path := manifest_of(target, "desk")).read_bytes())
+    now = START + timedelta(days=20)
+    path.write_text(json.dumps(manifest | {"pushed_at": (now - timedelta(days=9)).isoformat()}))
+    team = workbench.open(team=target, tz="UTC")
+    monkeypatch.setattr(workbench, "open", lambda **_: team)
+    page = notebook_page("team", now=now.isoformat())
+
+    def rows(title):
+        return page.panels[title].frame.rows()
+
+    assert rows("figures") == [(7, 2, 3.5, 2 / 3, 3, 0)]
+    assert rows("Teams") == [("Frontend", 1, 4, 4), ("Backend", 1, 3, 3)]
+    assert rows("Adoption by team") == [("Backend", 2, 1, 0.5, 1), ("Frontend", 1, 1, 1, 1)]
+    assert [(*row[:3], row[-1]) for row in rows("Chargeback")] == [
+        ("Backend", "app", None, 3), ("Frontend", "shop", "Acme", 3), ("Frontend", "app", None, 1),
+    ]  # fmt: skip
+    assert rows("Not reporting") == [
+        ("one", "Backend", "desk", "silent for 9 days"), ("absent", "Backend", None, "has never pushed"),
+    ]  # fmt: skip
+    budgets = [(row["team"], row["user"], row["spent_usd"], row["status"]) for row in team.budgets(now=now)]
+    assert budgets[0] == ("backend", None, Decimal(3), "over")
+    assert budgets[1][:3] == (None, "two", Decimal(4))
+    assert "| backend | this month | over | $2.50 | $3.00 |" in page.panels["Budgets"].content.markdown
+    page.set(user="two")
+    assert (rows("People"), rows("Not reporting")) == ([("two", 1, 2, 4)], [])
+
+
+@pytest.mark.parametrize("name", ["cost", "why", "sessions", "activity"])
+def test_the_other_pages_read_a_team_and_filter_by_user(name, target, monkeypatch):
+    team = workbench.open(team=target, tz="UTC")
+    monkeypatch.setattr(workbench, "open", lambda **_: team)
+    page = notebook_page(name, user="two", period="all")
+    assert [title for title, one in page.panels.items() if "wb-mistake" in one.html(is_live=False)] == []
+    assert set(page.frame["user"]) == {"two"}
+
+
+def test_the_dashboard_follows_a_teams_pushes(target, tmp_path, chromium):
+    with dashboard(tmp_path, chromium, "team", "--team", str(target)) as page:
+        expect(total(page)).to_have_text("$7.00")
+        expect(bars(page, "Spend over time")).to_have_count(2)
+        panel(page, "People").get_by_role("button", name="one", exact=True).click()
+        expect(total(page)).to_have_text("$3.00")
+        Machine(tmp_path, "third", "one").write(spending("new", 5)).push(target)
+        expect(total(page)).to_have_text("$8.00")
