@@ -54,7 +54,7 @@ _SESSIONS = """
     select origin, "user", machine, session_id, root_session_id, agent, project, account, branch,
         min(requested_at) as started_at, max(requested_at) as ended_at, count(*) as requests,
         cast(sum(cost_usd) as decimal(18, 6)) as cost_usd, 'claude' as source, false as is_second_hand,
-        now() as first_pushed_at
+        0 as source_rank, now() as first_pushed_at
     from working.contested_requests
     group by all
 """
@@ -72,7 +72,8 @@ def write_machine(target: Path, number: int, left_out: int = 0) -> None:
     files, draft = {}, target / ".draft"
     with duckdb.connect(config={"threads": 1}) as connection:
         typed = f"{no_rows(layout.columns_of('requests'))} union all by name ({requests})"
-        connection.execute(f"create schema working; create table working.contested_requests as {typed}")
+        connection.execute("set enable_progress_bar = false; create schema working")
+        connection.execute(f"create table working.contested_requests as {typed}")
         for table, query in (queries | {"sessions": _SESSIONS}).items():
             rows = f"{no_rows(layout.columns_of(table))} union all by name ({query}) order by session_id"
             connection.execute(f"copy ({rows}) to {literal(draft)} (format parquet, compression zstd)")

@@ -15,6 +15,7 @@ from transcripts import START, Claude, Codex
 import workbench
 from workbench.errors import UsageError, WorkbenchError
 from workbench.team import layout, outgoing, publishing
+from workbench.team.allowed import TABLES
 from workbench.team.targets import Folder
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -81,21 +82,21 @@ def test_text_goes_masked_for_the_chosen_projects_and_targets_only(laptop, targe
     sent = decoded(target)
     assert ("PROMPTMARK, and use [secret]" in sent, TOKEN in sent, "Words of closed" in sent) == (True, False, False)
     assert "PROMPTMARK" not in decoded(tmp_path / "company")
-    team = workbench.open(team=target)
-    assert [hit.session_id for hit in team.search("ERRORMARK").hits] == ["claude:s1"]
-    for table in ("messages", "tool_calls", "file_edits"):
-        query = f"from {table} where session_id = 'claude:s1' order by all"
+    team = workbench.open(team=target, tz="UTC")
+    assert [hit.session_id for hit in team.search("ERRORMARK").rows] == ["claude:s1"]
+    for columns in ("* exclude (model) from messages", "* from tool_calls", "* from file_edits"):
+        query = f"select {columns} where session_id = 'claude:s1' order by all"
         assert team.sql(query).rows() == laptop.do(lambda own, query=query: own.sql(query).rows())
 
     laptop.configure("laptop")
     laptop.push(target)
-    assert (workbench.open(team=target).search("ERRORMARK").hits, "ERRORMARK" in decoded(target)) == ([], False)
+    assert (workbench.open(team=target).search("ERRORMARK").rows, "ERRORMARK" in decoded(target)) == ([], False)
     assert "errormark" not in decoded(tmp_path / "workbench").lower()
 
 
 def test_forgetting_reaches_the_target_and_then_its_readers(laptop, target, tmp_path):
     laptop.write(plain("kept"), plain("quiet"), plain("erased")).push(target, text="app")
-    assert len(workbench.open(team=target).search("Words").hits) == 3
+    assert len(workbench.open(team=target).search("Words").rows) == 3
 
     laptop.forget("quiet")
     laptop.forget("erased", usage=True)
@@ -111,7 +112,7 @@ def test_forgetting_reaches_the_target_and_then_its_readers(laptop, target, tmp_
 
 
 def test_only_what_changed_is_sent_and_what_was_lost_is_sent_again(laptop, target, monkeypatch):
-    monkeypatch.setitem(publishing._PART_SIZES, "figures", 4)
+    monkeypatch.setitem(publishing._PART_SIZES, "figures", 1)
     june, july = plain("june", start=START.replace(month=6)), plain("july")
     laptop.write(june, july, plain("later", start=START.replace(day=9))).push(target)
     before = contents(target / "data")
@@ -130,18 +131,22 @@ def test_only_what_changed_is_sent_and_what_was_lost_is_sent_again(laptop, targe
 
 def test_a_session_that_cannot_be_sent_is_rejected_until_it_changes(laptop, target, monkeypatch):
     laptop.configure("laptop", settings="max_session_mb = 0.01")
-    absurd = Claude("absurd").user("Hello").reply("a1", costUSD=1e30)
+    # The readers let no such value through, so here one count makes DuckDB fail, and quote the model.
+    failing = "(select * replace (if(output_tokens = 13, model::bigint, output_tokens) as output_tokens) from {})"
+    monkeypatch.setitem(TABLES, "requests", (sound := TABLES["requests"])._replace(source=failing.format(sound.source)))
+    absurd = Claude("absurd").user("Hello").reply("a1", tokens=(1, 13, 0, 0), model="MODELMARK")
     laptop.write(plain("fine"), absurd, plain("long").user("word " * 5000))
 
     rejected = {(one.session_id, one.layer) for one in laptop.push(target, text="app").rejected}
     assert rejected == {("claude:absurd", "figures"), ("claude:long", "text")}
     assert team_rows(target, "select session_id from requests order by 1") == [("claude:fine",), ("claude:long",)]
     assert (team_rows(target, "select rejected from machines"), "word word" in decoded(target)) == ([(2,)], False)
+    assert "MODELMARK" not in decoded(target / "manifests")
     with monkeypatch.context() as patched:
         patched.delattr(outgoing.Outgoing, "_failures")  # It is not tried again.
         assert len(laptop.write(plain("new")).push(target, text="app").rejected) == 2
 
-    absurd.lines[-1]["costUSD"], absurd.lines[-1]["message"]["usage"]["output_tokens"] = 0.5, 101
+    absurd.lines[-1]["message"]["usage"]["output_tokens"] = 14
     assert [one.session_id for one in laptop.write(absurd).push(target, text="app").rejected] == ["claude:long"]
     assert team_rows(target, "select count(*) from requests") == [(4,)]
 
@@ -233,6 +238,13 @@ def test_a_bucket_forgets_and_names_what_is_wrong(laptop, bucket, run, monkeypat
     ran = run("push", bucket)
     s3fs.S3FileSystem.clear_instance_cache()
     assert (ran.status, f"{bucket} cannot be used" in ran.err) == (1, True)
+
+
+def test_a_schedule_pushes(home, target, run):
+    plain("s").write(home)
+    assert "Say where to push" in run("schedule", "add", "out", "push", "--when", "9:00").err
+    run("schedule", "add", "out", "push", "--when", "9:00", "-p", f"target={target.name}")
+    assert (run("schedule", "run", "out").status, team_rows(target, "select count(*) from requests")) == (0, [(1,)])
 
 
 def test_a_shared_folder_keeps_its_modes_and_a_new_one_is_private(laptop, target, tmp_path):

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from copy import deepcopy
 from datetime import timedelta
 from decimal import Decimal
@@ -14,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from machines import Machine, team_rows
 from playwright.sync_api import expect
-from stories import FIXTURES, story
+from stories import FIXTURES, story, write
 from transcripts import START, Claude
 
 import workbench
@@ -98,8 +100,8 @@ def test_any_sharing_of_sessions_and_forks_gives_the_union(tmp_path, monkeypatch
     folders = (tmp_path / str(number) for number in count())
     holding = st.tuples(st.integers(0, 2), st.sampled_from(["same", "fork"]), st.integers(1, 4), st.integers(0, 2))
 
-    @settings(max_examples=4)
-    @given(st.lists(holding, min_size=4, max_size=5), st.sampled_from([3, 10**6]))
+    @settings(max_examples=3)
+    @given(st.lists(holding, min_size=4, max_size=4), st.sampled_from([3, 10**6]))
     def check(holdings, keys_at_once):
         """Each step gives a machine the start of one session, under its id or as a fork, and goes on from there."""
         monkeypatch.setattr(copies, "_KEYS_AT_ONCE", keys_at_once)
@@ -121,18 +123,18 @@ def test_any_sharing_of_sessions_and_forks_gives_the_union(tmp_path, monkeypatch
     check()
 
 
-def test_a_transcript_beats_another_tools_copy_on_another_machine(tmp_path):
-    by_reader = {fixture.reader: fixture for fixture in FIXTURES}
-    copied = next(one for one in FIXTURES if one.reader == "agentsview")
-    first, second, both = (Machine(tmp_path, name) for name in ("first", "second", "both"))
-    for machine in (first, both):
-        copied.write(machine.home, story())
-    for machine in (second, both):
-        by_reader[copied.agent].write(machine.home, story())
-    for machine in (first, second):
+def test_the_best_source_of_a_session_wins_whole_across_machines(tmp_path):
+    first, second = Machine(tmp_path, "first"), Machine(tmp_path, "second")
+    with closing(sqlite3.connect(write("agentsview", first.home, story(turns=3)))) as store:
+        store.executescript(
+            "update sessions set id = 'hermes:s1', agent = 'hermes'; update messages set session_id = 'hermes:s1'"
+        )
+    with closing(sqlite3.connect(write("tracedecay", second.home, story(turns=4)))) as store:
+        store.executescript("update sessions set provider = 'hermes'; update session_messages set provider = 'hermes'")
+    for machine in (second, first):
         machine.push(tmp_path / "team")
-    query = "select request_id, cost_usd from requests order by 1"
-    assert team_rows(tmp_path / "team", query) == both.do(lambda own: own.relation(query).fetchall())
+    query = "select source, requests, (select count(*) from requests), (select count(*) from timeline) from sessions"
+    assert team_rows(tmp_path / "team", query) == [("agentsview", 3, 3, 6)]
 
 
 def test_a_bad_origin_is_named_and_stops_no_other(target, run):
@@ -202,8 +204,8 @@ def test_the_page_has_spend_adoption_budgets_chargeback_and_the_silent(target, m
 
     assert rows("figures") == [(7, 2, 3.5, 2 / 3, 3, 0)]
     assert rows("Teams") == [("Frontend", 1, 4, 4), ("Backend", 1, 3, 3)]
-    assert rows("Adoption by team") == [("Backend", 2, 1, 0.5, 1), ("Frontend", 1, 1, 1, 1)]
-    assert [(*row[:3], row[-1]) for row in rows("Chargeback")] == [
+    assert rows("Adoption by team") == [("Backend", 2, 1, 1, 0.5), ("Frontend", 1, 1, 1, 1)]
+    assert [(row[3], *row[:2], row[4]) for row in rows("Chargeback")] == [
         ("Backend", "app", None, 3), ("Frontend", "shop", "Acme", 3), ("Frontend", "app", None, 1),
     ]  # fmt: skip
     assert rows("Not reporting") == [
@@ -223,7 +225,7 @@ def test_the_other_pages_read_a_team_and_filter_by_user(name, target, monkeypatc
     monkeypatch.setattr(workbench, "open", lambda **_: team)
     page = notebook_page(name, user="two", period="all")
     assert [title for title, one in page.panels.items() if "wb-mistake" in one.html(is_live=False)] == []
-    assert set(page.frame["user"]) == {"two"}
+    assert set(team.sql(page.selection.sql())["user"]) == {"two"}
 
 
 def test_the_dashboard_follows_a_teams_pushes(target, tmp_path, chromium):

@@ -15,10 +15,10 @@ contested as (
 select
     origin,
     session_id,
-    is_second_hand,
+    source_rank > min(source_rank) over (partition by session_id) as is_outranked,
     dense_rank() over (order by began_at nulls last, known_at, session_id) as seniority,
     row_number() over (partition by session_id order by first_pushed_at, origin) as arrival,
     row_number() over (
-        partition by session_id order by is_second_hand, requests desc, ended_at desc nulls last, first_pushed_at, origin
+        partition by session_id order by source_rank, requests desc, ended_at desc nulls last, first_pushed_at, origin
     ) as fullness
 from contested

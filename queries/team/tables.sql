@@ -8,7 +8,6 @@ select
     null::text as cwd,
     null::text as first_file,
     source as reader,
-    0 as source_rank,
     false as is_guess
 from once.sessions
 

@@ -26,6 +26,7 @@ FORMATS = ("html", "pdf", "md", "ipynb")
 # Each one's command, and the parameters that it takes.
 COMMANDS = {
     "sync": ("sync", ()),
+    "push": ("push", ("target",)),
     "budget-check": ("budget --strict", ("limit", "project", "period")),
     "ledger-check": ("ledger verify", ("store",)),
     "learning-review": ("ledger learning review", ("store", "since", "limit")),
@@ -80,7 +81,7 @@ class Schedule(Struct, kw_only=True):
     @property
     def needs_text(self) -> bool:
         """Whether its job has no form without text."""
-        return self.job not in (*PAGES_WITHOUT_TEXT, "budget-check", "ledger-check", "sync")
+        return self.job not in (*PAGES_WITHOUT_TEXT, "budget-check", "ledger-check", "sync", "push")
 
     @property
     def has_text(self) -> bool:
@@ -127,6 +128,7 @@ class Schedule(Struct, kw_only=True):
 
     def _check_parameters(self) -> None:
         from workbench.ledger.times import parse_time
+        from workbench.team.targets import address_of
         from workbench.why.budgets import chosen_budgets
 
         given = self.parameters
@@ -135,7 +137,12 @@ class Schedule(Struct, kw_only=True):
                 raise UsageError(f'{self.job} has no parameter "{name}". {suggestion(name, taken, "It has")}')
             if not value.strip():
                 raise UsageError(f'The parameter "{name}" is empty.')
-        if self.job == "budget-check":
+        if self.job == "push":
+            if "target" not in given:
+                raise UsageError("Say where to push: -p target=FOLDER, an address, or a name from config.toml.")
+            if given["target"] not in (config := load_config(workbench_home())).targets:
+                given["target"] = address_of(config, given["target"])
+        elif self.job == "budget-check":
             chosen_budgets(load_config(workbench_home()).budgets, **given, limit_option="-p limit=USD")
         elif not ((limit := given.get("limit", "1")).isdecimal() and len(limit) < 10 and int(limit)):
             raise UsageError(f'The limit is a whole number above 0, not "{limit}".')
@@ -149,6 +156,8 @@ class Schedule(Struct, kw_only=True):
         if self.report_name:
             given = (f"-p{name}={value}" for name, value in self.parameters.items())
             return ["report", self.job, f"--out={folder / self.report_name}", "--summary", *given]
+        if self.job == "push":
+            return ["push", "--", self.parameters["target"]]
         return [*COMMANDS[self.job][0].split(), *(f"--{name}={value}" for name, value in self.parameters.items())]
 
 

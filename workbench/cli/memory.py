@@ -139,6 +139,8 @@ def _memories(options: Namespace, *, must_find: bool = True) -> Memories:
     warn_of(history, history.scope.problems)
     if must_find and not history.attachments.memory_stores():
         failures = [f"{store.path}: {store.error}" for store in history.attachments.descriptions() if store.error]
+        if history.scope.team:
+            raise UsageError("Memory is never pushed, so a team has none. Leave out --team.")
         if history.scope.is_disposable:
             raise WorkbenchError(next(iter(failures), "--store names no memory store or memory file."))
         warn("No memory store or memory file was found. `workbench doctor` lists the places searched.")

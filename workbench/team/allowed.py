@@ -31,7 +31,8 @@ TABLES = {
         "figures",
         "session_id",
         f"{_PLACE} parent_session_id forked_from_session_id agent_version account branch started_at ended_at requests "
-        "cost_usd reported_cost_usd source is_second_hand",
+        "cost_usd reported_cost_usd source is_second_hand source_rank",
+        "sessions join (select session_id, source_rank from staging.session_facts) using (session_id)",
     ),
     "requests": Sendable(
         "figures",

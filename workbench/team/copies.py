@@ -20,7 +20,7 @@ from workbench.team.snapshots import Snapshot
 TABLES = {
     "links": typed_columns("origin session_id partner"),
     "standings": typed_columns(
-        "origin session_id is_second_hand:BOOLEAN seniority:BIGINT arrival:BIGINT fullness:BIGINT"
+        "origin session_id is_outranked:BOOLEAN seniority:BIGINT arrival:BIGINT fullness:BIGINT"
     ),
     "contested_spend": columns_of("spend"),
 }

@@ -38,7 +38,9 @@ def withdrawn(catalog: Catalog, gone: Collection[str], come: Collection[str]) ->
         paths = [catalog.path_of(name) for name in names if name.startswith(f"{table}/")]
         return read_parquet(paths) if paths else f"({no_rows(columns_of(table))})"
 
-    keys = {"parts": "session_id, message_id", "titles": "session_id"}
-    lost = (f"select session_id from {rows(one, gone)} anti join {rows(one, come)} using ({keys[one]})" for one in keys)
+    lost = (
+        f"select session_id from {rows(table, gone)} as gone anti join {rows(table, come)} as come using ({key})"
+        for table, key in {"parts": "session_id, message_id", "titles": "session_id"}.items()
+    )
     with closing(connect(catalog.folder)) as connection:
         return [session_id for (session_id,) in connection.execute(" union ".join(lost)).fetchall()]

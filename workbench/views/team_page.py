@@ -23,10 +23,10 @@ class TeamPage(FilteredPage):
     """Beside `selected`, queries read `members`, the chosen rows of `machines`, and `clients`, which has the `client`
     of each `project`. On the demo history, the team is an invented one."""
 
-    FILTERS = ("team", "user", "machine", "project", "agent", "model")
+    FILTERS = ("team", "user", "machine", "project", "agent")
     SETTINGS = ("period", "since", "until", "by", "tab", "more", *FILTERS)
-    SERIES: tuple[str, ...] = ("team", "user", "project", "model")
-    COLUMNS = tables.Columns(keys=("user", "team", "project", "agent"), measures=("cost_usd", "people"))
+    SERIES: tuple[str, ...] = ("team", "user", "project", "agent")
+    COLUMNS = tables.Columns(keys=("machine", "user", "project", "team", "agent"), measures=("cost_usd", "people"))
 
     def __init__(self, history: History, title: str, **settings: Any) -> None:
         if history.scope.is_demo and not history.scope.team:

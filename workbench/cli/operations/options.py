@@ -32,7 +32,8 @@ def add_operations_commands(
         return parser
 
     add = action(
-        "schedule add NAME JOB", "JOB is a page, a notebook's path, sync, budget-check, ledger-check or learning-review"
+        "schedule add NAME JOB",
+        "JOB is a page, a notebook, sync, push, budget-check, ledger-check or learning-review",
     )
     add.add_argument("--when", required=True, help='such as "mon 09:00", "weekdays 8am", "0 9 1 * *", or manual')
     add.add_argument("-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="set a parameter")
