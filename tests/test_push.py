@@ -2,9 +2,11 @@
 
 import json
 import random
+import re
 import shutil
 import stat
 import time
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -55,6 +57,8 @@ def test_a_default_push_has_no_marker_and_exactly_the_columns_that_a_dry_run_pri
     for one in (marked(), marked("s2", "/other/app"), Codex(cwd="/PARENTMARK/cli").turn("t", "PROMPTMARK").count()):
         one.write(home)
     Codex("unbilled").turn("t", "PROMPTMARK").say("assistant", "REPLYMARK").write(home)
+    (cursor := home / ".cursor/projects/code-PARENTMARK-site/agent-transcripts").mkdir(parents=True)
+    (cursor / "c1.txt").write_text("user:\nPROMPTMARK\n\nassistant:\nREPLYMARK\n")
     own = str([workbench.open().sql(f"from {table}").rows() for table in ("sessions", "tool_calls", "messages")])
     assert [marker for marker in MARKERS if marker not in own] == []
 
@@ -67,10 +71,19 @@ def test_a_default_push_has_no_marker_and_exactly_the_columns_that_a_dry_run_pri
         table, found = path.parts[-3], duckdb.read_parquet(str(path), hive_partitioning=False)
         assert (found.columns, f"{table}: origin, user, machine" in printed) == (promised[table], True)
         assert found.types == list(map(duckdb.dtype, layout.columns_of(table).values()))
+    assert team_rows(target, "select project from sessions where agent = 'cursor'") == [("site",)]
     assert team_rows(target, "select project, count(*) from requests group by 1 order by 1") == [
         ("app", 12),
         ("cli", 1),
     ]
+
+
+def test_real_transcripts_send_no_folder_above_a_project(samples, target, run):
+    shutil.copytree(samples / "home", Path.home(), dirs_exist_ok=True)
+    own = run("cost", "--by", "agent,day", "--json").json["rows"]
+    assert run("push", target).status == 0
+    assert run("cost", "--by", "agent,day", "--json", "--team", target).json["rows"] == own
+    assert re.findall(r"usera|userb|userc|usere\b|/home/|/Users/", decoded(target)) == []
 
 
 def test_text_goes_masked_for_the_chosen_projects_and_targets_only(laptop, target, tmp_path):

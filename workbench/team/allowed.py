@@ -9,8 +9,16 @@ IDENTITY = ("origin", "user", "machine")  # Every row that is sent starts with t
 _PLACE = "session_id root_session_id agent project"
 _TOKENS = "input_tokens output_tokens cache_read_tokens cache_write_tokens cache_write_1h_tokens reasoning_tokens"
 _REDUCED = {
-    # Two projects of one name are told apart by their parents' names, and a local model may be named by its path.
-    "project": r"nullif(regexp_extract(project, '[^/\\]*$'), '')",
+    # Two projects of one name are told apart by their parents' names. Where no path is logged, the name may be a
+    # whole path with dashes for slashes, as Cursor's is.
+    "project": r"""nullif(if(
+        project in (
+            select project from staging.session_facts group by 1 having bool_and(not regexp_matches(cwd, '[/\\]'))
+        ),
+        regexp_extract(project, '[^-]*$'),
+        regexp_extract(project, '[^/\\]*$')
+    ), '')""",
+    # A local model may be named by its path.
     "model": r"regexp_replace(model, '^([A-Za-z]:|~|\.\.?)?[/\\](.*[/\\])?', '')",
 }
 
