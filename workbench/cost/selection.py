@@ -77,12 +77,19 @@ class Selection:
     def sql(self, derived: Sequence[str] = ()) -> str:
         """The selected rows of the table, each with its local `day`, its root `session` and any `derived` columns."""
         conditions = [f"day {sign} {literal(day)}" for sign, day in ((">=", self.since), ("<=", self.until)) if day]
+        moment = _TIMES.get(self.table, "created_at")
+        # No zone moves a day this far. These add nothing but that the files of other months are skipped.
+        conditions += [
+            f"{moment} {sign} timestamptz '{day + timedelta(days=margin)} 00:00:00+00'"
+            for sign, day, margin in ((">=", self.since, -1), ("<", self.until, 2))
+            if day and date.min.year < day.year < date.max.year
+        ]
         conditions += [f"{name} = {literal(value)}" for name, value in self.filters.items()]
         return (
             f"select {', '.join(['*', *derived])}\n"
             "from (\n"
             f"    select *,{' root_session_id as session,' * (self.table != 'savings')}\n"
-            f"        cast({_TIMES.get(self.table, 'created_at')} at time zone {literal(self.zone)} as date) as day\n"
+            f"        cast({moment} at time zone {literal(self.zone)} as date) as day\n"
             f"    from {self.table}\n"
             ")" + ("\nwhere " + "\n    and ".join(conditions) if conditions else "")
         )
