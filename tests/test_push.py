@@ -209,7 +209,7 @@ def test_three_machines_that_push_at_once_and_are_killed_give_the_union(kind, ta
             written |= {f"claude:{name}-0", f"claude:{name}-1", f"claude:s{name}"}
         # Each is killed a moment after it has begun to write files for the target.
         pushes = {one: one.start("push", target) for one in machines}
-        delays = {one: chance.uniform(0, 0.5) for one in machines}
+        delays = {one: chance.uniform(0, 0.4) for one in machines} | {machines[round_]: 0}
         deadlines, drafts = {}, {one: one.own / "archive/cache/push" for one in machines}
         while running := [one for one in machines if pushes[one].poll() is None]:
             for one in running:
@@ -218,7 +218,7 @@ def test_three_machines_that_push_at_once_and_are_killed_give_the_union(kind, ta
                 if time.monotonic() > deadlines.get(one, float("inf")):
                     pushes[one].kill()
             time.sleep(0.002)
-        assert 1 not in [one.returncode for one in pushes.values()]
+        assert {-9} <= {one.returncode for one in pushes.values()} <= {0, -9}
         for folder in drafts.values():
             shutil.rmtree(folder, ignore_errors=True)
         if round_ == 1:

@@ -13,7 +13,7 @@ from workbench.archive.segments import new_segment, write_segment
 from workbench.archive.tombstones import KEYS, Sieve, Tombstone
 from workbench.readers.records import TABLES, Layer
 
-_LOCKS = ("usage", "text", "index", "documents", "signals", "attribution", "vectors")
+_LOCKS = ("push", "usage", "text", "index", "documents", "signals", "attribution", "vectors")
 
 
 def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:

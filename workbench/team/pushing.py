@@ -26,6 +26,10 @@ def push(
         raise UsageError("Give either --new-origin or --dry-run.")
     address = address_of(config, target)
     patterns = [*text_patterns(config, address), *patterns_of(text if isinstance(text, str) else list(text))]
+    if history.catalog.tombstones(only_pending=True):  # Forgetting was cut short.
+        from workbench.archive.erasing import erase
+
+        erase(history.catalog, [])
     with history.catalog.writing("push"):
         state = OwnState(history.catalog)
         origin = state.origin(config.push, is_new=new_origin)
