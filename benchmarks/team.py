@@ -138,6 +138,7 @@ def measure_team(folder: Path, rounds: int) -> dict[str, float]:
     assert totals["cost"]["microdollars"] == true_microdollars(machines), totals
     seconds = race("A month, with no cached report", reports, rounds, forget_reports)
     race("The same again", {"cached": reports["team,project"]}, rounds)
+    once("The Team page as a report, all tabs", command("report", "team", "--out", "team.html"))
     forget_reports()
     return {
         "A month by user, s": seconds["user"],
@@ -169,11 +170,11 @@ def main() -> int:
     parser.add_argument("--machines", type=int, default=2000, help="each has 50,000 requests")
     parser.add_argument("--mb", type=int, default=1000, help="of transcripts to push")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="generate the data here, or use what is there")
+    parser.add_argument("--work", type=Path, metavar="FOLDER", help="generate the data here, or use what is there")
     parser.add_argument("--only", choices=["generate", "team", "push"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder, figures = (options.keep or Path(scratch)).absolute(), dict[str, float]()
+        folder, figures = (options.work or Path(scratch)).absolute(), dict[str, float]()
         if not (folder / "team").exists():
             generate(folder, options.machines, options.mb)
         for name, measure in {"team": measure_team, "push": measure_push}.items():
