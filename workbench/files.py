@@ -7,6 +7,7 @@ from pathlib import Path
 
 LEDGER_EVENTS = "ledger/events.jsonl"  # In a ledger's folder.
 OWN_LEDGER = "ledger"  # In the Workbench folder.
+REPLACED = "replaced"  # There too. It has a folder for what each restore set aside.
 
 _PACKAGE = Path(__file__).parent
 

@@ -13,7 +13,7 @@ from workbench.archive.segments import new_segment, write_segment
 from workbench.archive.tombstones import KEYS, Sieve, Tombstone
 from workbench.readers.records import TABLES, Layer
 
-_LOCKS = ("push", "usage", "text", "index", "documents", "signals", "attribution", "vectors")
+LOCKS = ("backup", "push", "usage", "text", "index", "documents", "signals", "attribution", "vectors")
 
 
 def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
@@ -36,7 +36,7 @@ def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
 def alone(catalog: Catalog) -> Iterator[None]:
     """Nothing else writes a segment, an index or a cache meanwhile."""
     with ExitStack() as locks:
-        for name in _LOCKS:
+        for name in LOCKS:
             locks.enter_context(catalog.writing(name))
         yield
 

@@ -4,8 +4,9 @@ from argparse import Namespace
 
 from workbench.assistant.conversations import Conversations
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import confirm, print_aligned, print_json, require_terminal, say
+from workbench.cli.output import confirm, print_aligned, print_json, require_terminal, say, warn
 from workbench.errors import UsageError
+from workbench.files import REPLACED, workbench_home
 from workbench.formatting import counted, money
 from workbench.history import History
 from workbench.recall.book import Book
@@ -40,6 +41,8 @@ def forget(options: Namespace) -> None:
         print_json({"is_erased": will_erase, "rows": [one._asdict() for one in chosen], "shared": others})
     else:
         print("Erased. The agents' own files are as they were." if will_erase else "Nothing was erased.")
+    for folder in sorted((workbench_home() / REPLACED).glob("*")) if will_erase else ():
+        warn(f"A restore set {folder} aside, and that may still hold them. Delete it.")
 
 
 def _preview(history: History, chosen: list[Chosen], *, has_usage: bool) -> None:

@@ -157,6 +157,17 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     push.add_argument("--new-origin", action="store_true", help="go on as another machine, as a copied archive must")
     command("doctor", "doctor:doctor", "what was found, skipped and broken", ["json"])
 
+    backup = command("backup", "backup:back_up", "save the archive and your own state, encrypted", ["json"])
+    backup.add_argument("target", metavar="PATH", help="a file, or a folder for a dated one")
+    backup.add_argument("--overwrite", action="store_true", help="replace a file of that name")
+    backup.add_argument("--no-sync", action="store_true", help="save the archive as it is")
+    restore = command("restore", "backup:restore", "put a backup in the Workbench folder", ["json"])
+    restore.add_argument("file", metavar="FILE")
+    restore.add_argument("--replace", action="store_true", help="set aside what the folder holds now")
+    restore.add_argument("--dry-run", action="store_true", help="only check the passphrase and every byte")
+    for action in (backup, restore):
+        action.add_argument("--passphrase-file", metavar="FILE", help="in place of WORKBENCH_BACKUP_PASSPHRASE")
+
     actions = group("memory", "compare and clean what the agents remember")
     similar = command(
         "similar", "memory:similar", "list the pairs of facts whose vectors are alike", ["json", "csv"], actions
