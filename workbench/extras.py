@@ -7,6 +7,7 @@ from workbench.errors import WorkbenchError
 _MODULES = {
     "ask": ("pydantic_ai", "openai", "anthropic", "keyring"),
     "semantic": ("onnxruntime", "tokenizers", "huggingface_hub"),
+    "spark": ("pyspark", "grpc", "sqlglot"),
     "team": ("s3fs", "psycopg"),
 }
 

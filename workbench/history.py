@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from workbench import magic
+from workbench import magic, spark
 from workbench.archive.catalog import Catalog
 from workbench.archive.sync import Progress, SyncReport, sync_for_report, sync_layer
 from workbench.config import Budget, Config, load_config
@@ -71,6 +71,7 @@ def open(  # noqa: A001
     team: str | Path | None = None,
     path: str | Path | None = None,
     tz: str | None = None,
+    engine: str | None = None,
     reveal: bool = False,
     sync: bool = True,
 ) -> "History":
@@ -82,6 +83,7 @@ def open(  # noqa: A001
         team: Read only what has been pushed to this folder or bucket, or to the one of this name in `config.toml`.
         path: The project whose own stores and agent folders are read too.
         tz: The zone in which days are cut. The default is that of `config.toml`, or else the system's.
+        engine: A Spark Connect server, as `sc://HOST`, that answers `sql`, `cost` and `why` in place of DuckDB.
         reveal: Show secrets in text instead of masking them.
         sync: Whether to archive what is new first.
     """
@@ -95,6 +97,10 @@ def open(  # noqa: A001
         from workbench.team.targets import scope_of_team
 
         scope = scope_of_team(config, str(team))
+    if engine is not None:
+        scope = replace(scope, engine=spark.parse_address(engine))
+    if scope.engine and reveal:
+        raise UsageError("Secrets are never sent to Spark, so --reveal cannot go with --engine.")
     history = History(replace(scope, zone=tz or scope.zone), config, reveal=reveal)
     if sync and not history.scope.is_synced_elsewhere:
         report = history.sync()
@@ -108,7 +114,7 @@ def open(  # noqa: A001
 def guard_of(scope: Scope, config: Config, limits: "Limits") -> "Guard":
     from workbench.tables.guard import Guard
 
-    return Guard(History(scope, config).database, limits)
+    return Guard(History(replace(scope, engine=None), config).database, limits)
 
 
 class History:
@@ -218,9 +224,7 @@ class History:
         from workbench.tables.mistakes import explained
 
         with explained(query):
-            query = with_added_queries(self.attachments.take_attach_statements(query))
-            self.database.prepare(query)
-            return self.database.connection.sql(query)
+            return self.database.select(with_added_queries(self.attachments.take_attach_statements(query)))
 
     def guarded_sql(self, query: str) -> "GuardedResult":
         """Run SQL that someone else typed: one SELECT over the public tables, masked and within limits."""
@@ -411,7 +415,12 @@ class History:
 
     @cached_property
     def database(self) -> "Database":
-        return self._connect(reveal=self._reveal)
+        database = self._connect(reveal=self._reveal)
+        if self.scope.engine:
+            from workbench.spark.engine import SparkEngine
+
+            database.answer_with(lambda tables: SparkEngine(self.scope, tables, self.warn).select)
+        return database
 
     @cached_property
     def attachments(self) -> "Attachments":

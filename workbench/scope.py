@@ -30,6 +30,7 @@ class Scope(msgspec.Struct, frozen=True):
     zone: str | None = None  # One that the user asked for, in place of their usual one.
     shows_text: bool = True
     team: str | None = None  # The target that the archive mirrors. It has no roots then.
+    engine: str | None = None  # The address of a Spark Connect server. It may hold a token.
 
     def environment(self, **changes: object) -> dict[str, str]:
         """Variables under which `workbench.open()` in a child process, such as a kernel, opens this history."""

@@ -32,7 +32,7 @@ class _PreparingProgress(ProgressBar):
 
 def open_history(options: Namespace, *, reveal: bool = False) -> History:
     sources = {"demo": options.demo, "stores": options.store, "team": options.team_target, "path": options.path}
-    return workbench.open(**sources, tz=options.tz, reveal=reveal, sync=False)
+    return workbench.open(**sources, tz=options.tz, engine=getattr(options, "engine", None), reveal=reveal, sync=False)
 
 
 def sync_aloud(history: History, *, text: bool, will_query: bool = True) -> SyncReport:

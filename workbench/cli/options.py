@@ -21,6 +21,7 @@ _SEARCH_MODES = {
     "semantic": "by meaning, once `workbench embed` has run",
     "hybrid": "by words and by meaning",
 }
+_ON_SPARK = ("cost", "explain", "cache-misses", "sql", "report")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -230,6 +231,8 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     report.add_argument(
         "-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="set a parameter"
     )
+    for name in _ON_SPARK:
+        commands.choices[name].add_argument("--engine", metavar="sc://HOST", help="run its queries on Spark")
     return parser
 
 

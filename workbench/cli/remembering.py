@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 
 def remembered(history: History, name: str, asked: object, compute: Callable[[], Result], *, is_timed: bool) -> Result:
     """`is_timed` says that it depends on what day it is. Every zone's day starts on a quarter-hour."""
+    if history.scope.engine:
+        return compute()
     clock = os.environ.get("TZ"), os.path.realpath("/etc/localtime"), time.tzname, is_timed and time.time() // 900
     rules = __version__, query_rules(), history.price_book.key, history.config, history.scope
     cache = Cache(history.catalog.folder / "cache", name, ".pickle")

@@ -27,6 +27,8 @@ _CATALOG_VIEW = re.compile(r"\b(information_schema|pg_catalog|duckdb_(tables|vie
 _QUALIFIED = re.compile(r'\b(?:from|join|describe|summarize|copy)\s+"?(\w+)"?\s*\.\s*(?:"([^"]+)"|(\w+))')
 _WRITTEN = re.compile(r'\b(?:insert\s+into|update|delete\s+from|(?:drop|alter|create)\s+table)\s+"?(\w+)"?\s*\.')
 
+Engine = Callable[[str], duckdb.DuckDBPyRelation]
+
 
 class Database:
     def __init__(
@@ -49,6 +51,11 @@ class Database:
         self._is_frozen = False
         self._attached: set[str] = set()  # From stores, since the last refresh.
         self._ever_named: set[str] = set()
+        self._engine: Engine | None = None
+
+    def answer_with(self, engine: Callable[[Definitions], Engine]) -> None:
+        """From now on, `select` and `analyse` run there."""
+        self._engine = engine(self._tables)
 
     @property
     def zone(self) -> str:
@@ -83,13 +90,26 @@ class Database:
         self._attach(names - self._attached)
         self._tables.define(table for table in (*PUBLIC_TABLES, *_ARCHIVED) if table in names)
 
+    def select(self, query: str) -> duckdb.DuckDBPyRelation:
+        """Run any SQL over the public tables."""
+        self.prepare(query)
+        return (self._engine or self.connection.sql)(query)
+
     def internal(self, query: str) -> duckdb.DuckDBPyConnection:
         """Run a query of our own, which may read the tables behind the public ones, and so unmasked text."""
+        self._prepare_internal(query)
+        return self.connection.execute(query)
+
+    def analyse(self, query: str) -> duckdb.DuckDBPyConnection | duckdb.DuckDBPyRelation:
+        """The same for a query of figures, which another engine may answer."""
+        self._prepare_internal(query)
+        return (self._engine or self.connection.execute)(query)
+
+    def _prepare_internal(self, query: str) -> None:
         self._refresh()
         public = {name for name in re.findall(r"\b(?:from|join) (\w+)\b", query) if name in PUBLIC_TABLES}
         self._attach((public | set(re.findall(r"\bstored\.(\w+)", query))) - self._attached)
         self._tables.define([*public, *references_in(query)])
-        return self.connection.execute(query)
 
     def hold(self, sessions: list[str]) -> None:
         """From now on the rows stay as they are, and only those of these sessions are whole."""

@@ -92,6 +92,8 @@ class Definitions:
         self.segments: list[Segment] = []
         self.prices_key = ""
         self.defined: set[str] = set()
+        self.views: dict[str, str | None] = {}  # The SQL of each that was ever defined. None for any but a view.
+        self.revision = 0  # It rises whenever one is defined anew.
         self._prices, self._accounts, self._reveal, self.shows_text = prices, accounts, reveal, shows_text
 
     def refresh(self) -> None:
@@ -170,6 +172,8 @@ class Definitions:
 
     def create(self, kind: str, name: str, query: str) -> None:
         self.connection.execute(f"create or replace {kind} {name} as {query}")
+        self.revision += name in self.views
+        self.views[name] = query if kind == "view" else None
 
     def column(self, query: str) -> list[str]:
         return [value for (value,) in self.connection.execute(query).fetchall()]

@@ -35,7 +35,7 @@ def selecting(query: str, selection: Selection) -> str:
 
 
 def rows_of(database: "Database", query: str) -> list[Row]:
-    result = database.internal(query)
+    result = database.analyse(query)
     names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 

@@ -98,7 +98,7 @@ def explain(database: "Database", before: Selection | None, after: Selection) ->
     steps = {name: replace(one, table="staging.rated_spend").sql() for name, one in periods.items()}
     volumes, totals = [], list[Row]()
     for name, period in periods.items():
-        rows = database.internal(with_steps(query_file("why/volumes").format(period=name), steps)).fetchall()
+        rows = database.analyse(with_steps(query_file("why/volumes").format(period=name), steps)).fetchall()
         volumes.append({cell: Volume(*figures) for cell, *figures in rows})
         sums = ", ".join(f"coalesce(sum({one}), 0) as {one}" for one in ("requests", "unpriced_requests", "cost_usd"))
         (total,) = rows_of(database, with_steps(f"select {sums} from {name}", steps))
