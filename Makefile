@@ -11,7 +11,7 @@ run: .venv/installed
 extras: .venv/installed
 	$(INSTALL) '.[$(EXTRAS)]' --quiet
 
-test: .venv/installed-dev .venv/hermes-agent
+test: .venv/installed-dev .venv/hermes-agent .venv/spark
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
@@ -30,6 +30,11 @@ docs: .venv/installed
 # Tests have Hermes itself load our plugin, and read a store that Workbench has changed. It pins its own dependencies.
 .venv/hermes-agent: | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --disable-pip-version-check --quiet --no-warn-conflicts --no-compile --target $@ hermes-agent==0.19.0
+
+# A Spark Connect server and the client, for tests. They lie apart, as the client brings pandas, which slows DuckDB's start.
+.venv/spark: | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --disable-pip-version-check --quiet --no-warn-conflicts --no-compile --target $@ \
+		--constraint constraints.txt pysail pyspark-client
 
 .venv/installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	@echo "Installing into .venv. This takes a minute or two, once."

@@ -36,3 +36,4 @@ select agent as a, model as a, count(*) from spend group by all order by 2 desc,
 select agent as model, model as agent, sum(requests) as requests from spend group by 1, 2 having sum(requests) > 1 order by agent desc, sum(requests) + 1
 select distinct lower(model) from spend order by lower(model) desc
 select cost_usd from requests order by output_tokens desc, request_id limit 5
+select sum(cost_usd) * sum(cost_usd), sum(cost_usd) * 0.3333333, sum(cache_read_tokens) * sum(cache_read_tokens) * 1000000, sum(input_tokens) * 100 // sum(output_tokens), sum(input_tokens) * 100 % 7, 100 * sum(input_tokens) / count(*) from requests

@@ -8,7 +8,7 @@ _MODULES = {
     "ask": ("pydantic_ai", "openai", "anthropic", "keyring"),
     "semantic": ("onnxruntime", "tokenizers", "huggingface_hub"),
     "spark": ("pyspark", "grpc", "sqlglot"),
-    "team": ("s3fs", "psycopg"),
+    "team": ("s3fs", "psycopg", "sqlglot"),
 }
 
 

@@ -419,7 +419,7 @@ class History:
         if self.scope.engine:
             from workbench.spark.engine import SparkEngine
 
-            database.answer_with(lambda tables: SparkEngine(self.scope, tables, self.warn).select)
+            database.answer_with(partial(SparkEngine, self.scope.engine, self.scope.team, self.warn))
         return database
 
     @cached_property

@@ -11,7 +11,7 @@ UNSPACED = f"[{_UNSPACED}]"
 
 COLOUR = r"\x1b\[[0-9;]*[mK]"
 
-_ACCENTS = "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f\u0670]"
+ACCENTS = "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f\u0670]"
 _ACCENTED = re.compile("[\xc0-\u04ff\u1e00-\u1fff]")
 _TERM = r'["“”]([^"“”]+)["“”](\*?)|(\S+)'
 _PIECE = rf"{UNSPACED}|[^\W_{_UNSPACED}]+"
@@ -69,7 +69,7 @@ def pattern_of(term: Term) -> str:
 
 
 def _bare(text: str) -> str:
-    letters = re.sub(_ACCENTS, "", unicodedata.normalize("NFD", text.lower()))
+    letters = re.sub(ACCENTS, "", unicodedata.normalize("NFD", text.lower()))
     return unicodedata.normalize("NFC", letters).replace("ς", "σ")
 
 

@@ -13,7 +13,7 @@ ABOUT = "backup.json"  # The first file of the tar.
 ARCHIVE = "archive"
 
 _LEFT_OUT = re.compile(
-    rf"(cache|models|{REPLACED}|{ABOUT}|[^/]+\.lock|trust/\w+/transfer"
+    rf"(cache|models|teams|{REPLACED}|{ABOUT}|[^/]+\.lock|trust/\w+/transfer"
     rf"|{ARCHIVE}/(cache|drafts|spill-[^/]+|tmp[^/]+|[^/]+\.lock)|(.*/)?\.\w+\.draft)(/.*)?",
     re.DOTALL,
 )

@@ -61,5 +61,5 @@ def _tell_consequences(done: backup.Restored, made: str) -> None:
 
 
 def _require_own_folder(options: Namespace) -> None:
-    if options.demo or options.store or getattr(options, "team", None):
+    if options.demo or options.store or options.team_target:
         raise UsageError("A backup is of your own Workbench folder, so it cannot go with --demo, --store or --team.")

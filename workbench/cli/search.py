@@ -7,26 +7,26 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import astuple
 
+import workbench
 from workbench.api.rows import Table
 from workbench.cli.opening import open_history, sync_aloud
 from workbench.cli.output import print_csv, print_json, say, warn
+from workbench.config import load_config
+from workbench.cost.selection import Selection
+from workbench.errors import UsageError
+from workbench.files import workbench_home
 from workbench.formatting import counted, printable
-from workbench.search.results import FACETS, Hit, Mode
+from workbench.history import History
+from workbench.search.results import FACETS, Hit, Mode, Results
 
 _FACET_VALUES_SHOWN = 8
 
 
 def search(options: Namespace) -> None:
-    history = open_history(options)
-    sync_aloud(history, text=True, will_query=False)
     mode: Mode = options.mode or "words"
     is_text = options.format == "text"
     usual = 10 if is_text else 100 if mode in ("exact", "regex") else 20
-    results = history.search(
-        " ".join(options.text), mode, since=options.since, until=options.until, range=options.range,
-        ignore_case=options.ignore_case, limit=options.limit or usual, facets=options.facets,
-        **{name: getattr(options, name) for name in FACETS},
-    )  # fmt: skip
+    history, results = _found(options, mode, options.limit or usual)
     if results.note:
         warn(results.note)
     if options.format == "json":
@@ -42,6 +42,7 @@ def search(options: Namespace) -> None:
         say(" · ".join(filter(None, [when, hit.project, (hit.title or "")[:60], place])))
         print(f"  {_marked(hit)}")
         command = f"workbench session {hit.session_id}{f' --at {hit.message_id}' if hit.message_id else ''}"
+        command = command if options.team_target is None or history.scope.team else hit.session_id
         say(f"  The summary {hit.summary}, on the Context page" if hit.summary else f"  {command}")
         print()
     for name, counts in results.facets.items():
@@ -52,6 +53,28 @@ def search(options: Namespace) -> None:
         return
     cut = f" These are the first {len(results.rows):,}; --limit shows more." * (len(results.rows) < results.total)
     print(f"{'' if results.is_total else 'At least '}{counted(results.total, 'hit')}.{cut}")
+
+
+def _found(options: Namespace, mode: Mode, limit: int) -> tuple[History, Results]:
+    text, filters = " ".join(options.text), {name: getattr(options, name) for name in FACETS}
+    dates = {name: getattr(options, name) for name in ("since", "until", "range")}
+    if options.team_target and (address := _database_at(options.team_target)):
+        from workbench.team.postgres.searching import search
+
+        if options.facets or options.demo or options.store or options.path:
+            raise UsageError("A search in PostgreSQL takes no --facets, --demo, --store or --path.")
+        history = workbench.open(tz=options.tz, sync=False)
+        period = Selection.parse(history.zone, **dates).seconds() if any(dates.values()) else (None, None)
+        return history, search(address, history.models, text, mode, filters, period, limit)
+    sync_aloud(history := open_history(options), text=True, will_query=False)
+    choices = {"ignore_case": options.ignore_case, "facets": options.facets}
+    return history, history.search(text, mode, limit=limit, **choices, **dates, **filters)
+
+
+def _database_at(target: str) -> str | None:
+    from workbench.team.postgres import database_at
+
+    return database_at(load_config(workbench_home()), target)
 
 
 def _marked(hit: Hit) -> str:

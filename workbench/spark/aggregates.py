@@ -67,7 +67,8 @@ def _chosen(translation: Translation, node: exp.AggFunc) -> exp.Expr:
     if node.args.get("count"):
         refuse(node)
     value, by = translation.of(node.this), node.expression
-    keys = [one for part in by.expressions for one in _nulls_last(translation.of(part))] if isinstance(by, exp.Tuple) else []
+    parts = by.expressions if isinstance(by, exp.Tuple) else []
+    keys = [one for part in parts for one in _nulls_last(translation.of(part))]
     key = spark("if(:x is null, null, :key)", x=value, key=_record(keys) if keys else translation.of(by))
     return call("min_by" if isinstance(node, exp.ArgMin) else "max_by", value, _filtered(translation, node, key))
 
@@ -105,7 +106,9 @@ def _nulls_last(key: exp.Expr, *, is_descending: bool = False) -> tuple[exp.Expr
 
 
 def _record(fields: list[exp.Expr]) -> exp.Expr:
-    return call("named_struct", *(one for n, field in enumerate(fields) for one in (exp.Literal.string(f"field{n}"), field)))
+    return call(
+        "named_struct", *(one for n, field in enumerate(fields) for one in (exp.Literal.string(f"field{n}"), field))
+    )
 
 
 def _require_plain(node: exp.Expr) -> None:

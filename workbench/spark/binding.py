@@ -60,7 +60,7 @@ class Binder:
         for context in contexts:
             with suppress(duckdb.Error):
                 return str(self._connection.sql(f"select {_sql(node)} {context}").types[0])
-        refuse(node)
+        return refuse(node)
 
 
 def _sources(select: exp.Select) -> str:

@@ -29,11 +29,14 @@ def digits_of(kind: str) -> tuple[int, int] | None:
 
 def moment(translation: Translation, node: exp.Expr, kind: str | None = None) -> exp.Expr | None:
     """A date or time that reads no column, such as `now() - interval 7 days`, is worked out here."""
-    if node.find(exp.Column, exp.AggFunc, exp.Query, exp.Null) or (kind := kind or translation.type_of(node)) not in TIMES:
+    if (
+        node.find(exp.Column, exp.AggFunc, exp.Query, exp.Null)
+        or (kind := kind or translation.type_of(node)) not in TIMES
+    ):
         return None
-    if kind == "DATE":
-        return spark(f"date '{translation.binder.value_of(node, 'strftime(cast({} as date), $$%Y-%m-%d$$)')}'")
-    return spark(f"timestamp_micros(cast({translation.binder.value_of(node, f'epoch_us(cast({{}} as {kind}))')} as bigint))")
+    value = translation.binder.value_of(node, f"epoch_us(cast({{}} as {kind}))")
+    instant = spark(f"timestamp_micros(cast({value} as bigint))")
+    return spark("cast(:x as date)", x=instant) if kind == "DATE" else instant
 
 
 def converted(translation: Translation, node: exp.Expr, kind: str) -> exp.Expr:
@@ -54,7 +57,7 @@ def converted(translation: Translation, node: exp.Expr, kind: str) -> exp.Expr:
     is_spelled_alike = kind == "VARCHAR" and (is_integer(own) or own in ("BOOLEAN", "DATE"))
     if is_spelled_alike or (own, kind) == ("VARCHAR", "DATE") or (kind == "BOOLEAN" and is_integer(own)):
         return spark(f"cast(:x as {kind.replace('VARCHAR', 'string')})", x=value)
-    refuse(f"Turning {own} into {kind}")
+    return refuse(f"Turning {own} into {kind}")
 
 
 def local(instant: exp.Expr, zone: str) -> exp.Expr:
@@ -70,7 +73,9 @@ def zoned(time: exp.Expr, zone: str) -> exp.Expr:
         return spark(template, x=time, there=local(near, zone), near=near)
 
     later = by_offset(1)
-    choice = spark("if(:name = :x, :later, :earlier)", name=local(later, zone), x=time, later=later, earlier=by_offset(-1))
+    choice = spark(
+        "if(:name = :x, :later, :earlier)", name=local(later, zone), x=time, later=later, earlier=by_offset(-1)
+    )
     return time if zone == "UTC" else choice
 
 
@@ -108,7 +113,7 @@ def _comparison(translation: Translation, node: exp.Expr) -> exp.Expr:
         return type(node)(**node.args | dict(zip(names, values, strict=False)) | listed)
     elif "VARCHAR" in kinds and len(kinds) > 1:
         refuse(node, "Compare text with text.")
-    return translation.copied(node)  # type: ignore[no-any-return]
+    return translation.copied(node)
 
 
 @rule(exp.Coalesce, exp.Greatest, exp.Least)
@@ -135,6 +140,6 @@ def _output(translation: Translation, node: exp.Alias) -> exp.Expr:
     while isinstance(above, exp.SetOperation | exp.Subquery):
         union, above = above if isinstance(above, exp.SetOperation) else union, above.parent
     if not union:
-        return translation.copied(node)  # type: ignore[no-any-return]
+        return translation.copied(node)
     kind = translation.binder.types_of(union)[node.index or 0]
     return exp.alias_(converted(translation, node.this, kind), node.alias, quoted=True)

@@ -23,7 +23,9 @@ class Resolved(NamedTuple):
 
 def refuse(what: str | exp.Expr, advice: str = "") -> NoReturn:
     shown = what if isinstance(what, str) else f"`{what.sql('duckdb', comments=False).replace(chr(34), '')[:80]}`"
-    raise UsageError(f"{shown} is not offered on Spark, where it might give other rows. {advice or 'Leave out --engine.'}")
+    raise UsageError(
+        f"{shown} is not offered on Spark, where it might give other rows. {advice or 'Leave out --engine.'}"
+    )
 
 
 def resolve(sql: str, columns_of: Callable[[str], Columns]) -> Resolved:
@@ -52,7 +54,7 @@ def aggregates_in(node: exp.Expr) -> bool:
     """Whether it makes its own SELECT a grouped one."""
     for found in node.walk(prune=lambda inner: isinstance(inner, exp.Query)):
         if isinstance(found, exp.AggFunc) or (isinstance(found, exp.Anonymous) and found.name == "weighted_avg"):
-            call = found
+            call: exp.Expr = found
             while isinstance(call.parent, exp.Filter | exp.IgnoreNulls) and call.arg_key == "this":
                 call = call.parent
             if not (isinstance(call.parent, exp.Window) and call.arg_key == "this"):
@@ -67,7 +69,7 @@ def _name_tables(query: exp.Expr) -> set[str]:
     for scope in traverse_scope(query):
         for table in scope.tables:
             source = None if table.db else scope.cte_sources.get(table.name)
-            step = source and source.expression.find_ancestor(exp.CTE)  # type: ignore[union-attr]
+            step = source and source.expression.find_ancestor(exp.CTE)
             names[id(table)] = table, steps[id(step)] if step else ".".join(part.name for part in table.parts)
     for table, name in names.values():
         table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this))
@@ -80,7 +82,7 @@ def _name_tables(query: exp.Expr) -> set[str]:
     return {name for _, name in names.values()} - {*steps.values()}
 
 
-def _spell_out(query: exp.Select | exp.SetOperation) -> None:
+def _spell_out(query: exp.Query) -> None:
     values = {one.alias_or_name: one.unalias() for one in query.selects}
     if (group := query.args.get("group")) and group.args.get("all"):
         keys = [one.unalias().copy() for one in query.selects if one.find(exp.Column) and not aggregates_in(one)]

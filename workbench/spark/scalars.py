@@ -31,6 +31,8 @@ def _arithmetic(translation: Translation, node: exp.Binary) -> exp.Expr:
     left, right = (
         converted(translation, one, kind) if kind in FLOATS else translation.of(one) for one in (node.left, node.right)
     )
+    if kind == "HUGEINT" and isinstance(node, exp.Mul):  # A product of sums may pass 64 bits.
+        left, right = (spark("cast(:x as decimal(19, 0))", x=one) for one in (left, right))
     if isinstance(node, exp.IntDiv | exp.Mod):
         return spark(f"(:a {'div' if isinstance(node, exp.IntDiv) else '%'} nullif(:b, 0))", a=left, b=right)
     return type(node)(this=left, expression=right)
@@ -77,7 +79,7 @@ def _like(translation: Translation, node: exp.Binary) -> exp.Expr:
     if not node.right.is_string:
         refuse(node)
     pattern = exp.Literal.string(node.right.name.replace("\\", "\\\\"))
-    return translation.copied(node, expression=pattern)  # type: ignore[no-any-return]
+    return translation.copied(node, expression=pattern)
 
 
 @rule(exp.Substring, exp.Left)
@@ -135,7 +137,9 @@ def _in_zone(translation: Translation, node: exp.AtTimeZone) -> exp.Expr:
 
 @rule(*_PART_OF, exp.Extract)
 def _part(translation: Translation, node: exp.Func) -> exp.Expr:
-    name, time = (node.name.lower(), node.expression) if isinstance(node, exp.Extract) else (_PART_OF[type(node)], node.this)
+    name, time = (
+        (node.name.lower(), node.expression) if isinstance(node, exp.Extract) else (_PART_OF[type(node)], node.this)
+    )
     if name not in _PARTS:
         refuse(node)
     return spark(f"cast({_PARTS[name]} as bigint)", x=converted(translation, time, LOCAL))

@@ -19,6 +19,7 @@ _SETTINGS = {
     "spark.sql.ansi.enabled": "true",  # An overflow is an error.
     "spark.sql.variable.substitute": "false",  # Or `${…}` in a text would be replaced.
     "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.decimalOperations.allowPrecisionLoss": "false",
     "spark.sql.caseSensitive": "false",
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
 }
@@ -48,6 +49,10 @@ class Session:
     def view_of_query(self, sql: str) -> str:
         with self._explained():
             return self._view(self._spark.sql(sql))
+
+    def view_of_files(self, addresses: list[str]) -> str:
+        with self._explained():
+            return self._view(self._spark.read.parquet(*addresses))
 
     def view_of_rows(self, rows: pa.RecordBatchReader) -> str:
         """They are sent piece by piece."""

@@ -5,7 +5,7 @@ Only what is listed here, or has a rule, is offered. Anything else is refused, a
 
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlglot
 from sqlglot import ErrorLevel, exp
@@ -14,18 +14,18 @@ from sqlglot.errors import UnsupportedError
 from workbench.spark.binding import Binder
 from workbench.spark.resolving import Resolved, refuse
 
+Node = TypeVar("Node", bound=exp.Expr)
 Rule = Callable[["Translation", Any], exp.Expr]
 
 RULES: dict[type | str, Rule] = {}  # By the class of a node or, if sqlglot has none for a function, by its name.
 
 _SAME = (
-    exp.And, exp.Boolean, exp.Column, exp.CTE, exp.Distinct, exp.Dot, exp.Except, exp.Exists, exp.From,
-    exp.Group, exp.Having, exp.Identifier, exp.Intersect, exp.Is, exp.Join, exp.Limit, exp.Literal, exp.Neg, exp.Not,
-    exp.Null, exp.Offset, exp.Or, exp.Order, exp.Ordered, exp.Paren, exp.PropertyEQ, exp.Qualify, exp.Rollup, exp.Select,
-    exp.Star, exp.Struct, exp.Subquery, exp.Table, exp.TableAlias, exp.Tuple, exp.Union, exp.Values, exp.Where, exp.Window,
-    exp.WindowSpec, exp.With,
-    exp.Abs, exp.Array, exp.DenseRank, exp.Flatten, exp.Lag, exp.Lead, exp.Lower, exp.Rank,
-    exp.RowNumber, exp.StartsWith, exp.EndsWith, exp.Upper,
+    exp.And, exp.Boolean, exp.Column, exp.CTE, exp.Distinct, exp.Dot, exp.Except, exp.Exists, exp.From, exp.Group,
+    exp.Having, exp.Identifier, exp.Intersect, exp.Is, exp.Join, exp.Limit, exp.Literal, exp.Neg, exp.Not, exp.Null,
+    exp.Offset, exp.Or, exp.Order, exp.Ordered, exp.Paren, exp.PropertyEQ, exp.Qualify, exp.Rollup, exp.Select,
+    exp.Star, exp.Struct, exp.Subquery, exp.Table, exp.TableAlias, exp.Tuple, exp.Union, exp.Values, exp.Where,
+    exp.Window, exp.WindowSpec, exp.With, exp.Abs, exp.Array, exp.DenseRank, exp.Flatten, exp.Lag, exp.Lead, exp.Lower,
+    exp.Rank, exp.RowNumber, exp.StartsWith, exp.EndsWith, exp.Upper,
 )  # fmt: skip
 _NOT_OFFERED = ("by_name", "method", "on", "exclude", "percent", "limit_options", "sample")
 
@@ -74,7 +74,7 @@ class Translation:
             refuse(node)
         return self.copied(node)
 
-    def copied(self, node: exp.Expr, **replaced: object) -> Any:
+    def copied(self, node: Node, **replaced: object) -> Node:
         """The same kind of node, with its parts translated."""
         if any(node.args.get(name) for name in _NOT_OFFERED if name != "on" or not isinstance(node, exp.Join)):
             refuse(node)

@@ -7,6 +7,7 @@ from workbench.config import patterns_of
 from workbench.errors import UsageError
 from workbench.team.origins import OwnState
 from workbench.team.outgoing import Outgoing, Pushed
+from workbench.team.postgres import loader
 from workbench.team.publishing import Publisher
 from workbench.team.targets import address_of, scheme_of, target_at, text_patterns
 
@@ -36,6 +37,8 @@ def push(
         rules = history.price_book.key, config.accounts
         outgoing = Outgoing(history.catalog, history.connect_apart, rules, origin, patterns, config.push.max_session_mb)
         match scheme_of(address):
+            case "postgresql" | "postgres":
+                pushed = loader(outgoing, state, address, history).push(dry_run=dry_run, full=full)
             case _:
                 pushed = Publisher(outgoing, state, target_at(address), scope.is_demo).push(dry_run=dry_run, full=full)
     pushed.notes += [f'No project matches "{one}", so it sends no text.' for one in outgoing.unmatched_patterns]
