@@ -115,6 +115,11 @@ def test_commands_on_real_transcripts(command, samples, address, run):
     assert expected.status == 0
 
 
+@pytest.mark.parametrize("command", ["cost", "explain", "cache-misses"])
+def test_an_empty_history(command, address, run):
+    assert run(command, "--json", "--engine", address).json == run(command, "--json").json
+
+
 def test_a_report_runs_there(address, home, run, tmp_path):
     Claude().user("Go").reply("m1").reply("m2").write(home)
     cells = ["import workbench; history = workbench.open()", "history.cost([])['cost_usd'][0], history.scope.engine"]

@@ -45,8 +45,10 @@ def converted(translation: Translation, node: exp.Expr, kind: str) -> exp.Expr:
         return exp.Null()
     if kind in TIMES and (constant := moment(translation, node, kind)):
         return constant
+    if isinstance(node, exp.Array) and not node.expressions:
+        return exp.cast(node, kind, dialect="duckdb")
     own, value = translation.type_of(node), translation.of(node)
-    if own == kind or (own.endswith("]") and kind.endswith("]")):
+    if own == kind:
         return value
     if own in TIMES and kind in TIMES:
         value = local(value, translation.zone) if own == ZONED else value

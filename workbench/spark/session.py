@@ -57,7 +57,10 @@ class Session:
     def view_of_rows(self, rows: pa.RecordBatchReader) -> str:
         """They are sent piece by piece."""
         with self._explained():
-            names = [self._view(self._spark.createDataFrame(piece)) for piece in _pieces(rows)]
+            from pyspark.sql.pandas.types import from_arrow_schema
+
+            schema = from_arrow_schema(rows.schema)  # It infers none where there are no rows.
+            names = [self._view(self._spark.createDataFrame(piece, schema)) for piece in _pieces(rows)]
             return self._view(reduce(lambda first, second: first.unionAll(second), map(self._spark.table, names)))
 
     def _view(self, frame: Any) -> str:
