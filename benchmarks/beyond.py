@@ -39,11 +39,10 @@ def pushing(corpus: Corpus, address: str) -> None:
 
     push = command(corpus, "push", address)
     measure("First push", push)
+    query = "select started_at::date, sum(output_tokens) from workbench.spend group by 1"
     with psycopg.connect(address) as connection:
         started = time.perf_counter()
-        days = connection.execute(
-            "select started_at::date, sum(output_tokens) from workbench.spend group by 1"
-        ).fetchall()
+        days = connection.execute(query).fetchall()
         print(f"| Tokens by day, from `spend` | {time.perf_counter() - started:.2f} s | |")
     assert sum(tokens for _, tokens in days) == sum(row["output_tokens"] for row in corpus.truth["usage"])
     measure("Nothing new", push)

@@ -197,7 +197,9 @@ def test_without_pgvector_the_rest_goes_on(url, home, tmp_path, run):
     ran = run("push", plain, "--text", "app")
     assert (ran.status, "Embeddings were skipped" in ran.err) == (0, True)
     assert run("search", "broken", "--team", plain, "--json").json["total"] == 1
-    ask(url, "create extension vector")
+    ask(url, f"alter database {url.rpartition('/')[2]} set extension_control_path = '/nowhere'")
+    assert "the server has no pgvector" in run("push", url, "--text", "app").err
+    ask(url, "set extension_control_path = '$system'; create extension vector")
     assert run("push", plain, "--text", "app").err == ""
     assert run("search", "mend", "--semantic", "--team", plain, "--json").json["total"] == 1
 
