@@ -236,5 +236,6 @@ def test_mistakes_are_named_without_the_password(url, server, run):
             ran = run("push", *arguments)
             assert (bool(ran.status), cause in ran.err) == (True, True), ran.err
             assert not any(secret in ran.out + ran.err for secret in (PASSWORD, "wr0ngpw"))
+    assert ".pgpass" in run("schedule", "add", "p", "push", "--when", "mon 09:00", "-p", f"target={url}").err
     ask(url, "update workbench_pushed.about set format = 99")
     assert "Upgrade Workbench" in run("push", url).err

@@ -1,6 +1,7 @@
 """What a schedule does. Each job is one of our commands, in a process that can be stopped."""
 
 import os
+import re
 import subprocess
 import time
 from collections.abc import Iterable
@@ -140,6 +141,8 @@ class Schedule(Struct, kw_only=True):
         if self.job == "push":
             if "target" not in given:
                 raise UsageError("Say where to push: -p target=FOLDER, an address, or a name from config.toml.")
+            if re.search(r"://[^/]*:.*@|[?&]\w*password=", given["target"]):  # Schedules are listed and logged.
+                raise UsageError("Put the password in ~/.pgpass, or the address under [targets] in config.toml.")
             if given["target"] not in (config := load_config(workbench_home())).targets:
                 given["target"] = address_of(config, given["target"])
         elif self.job == "budget-check":

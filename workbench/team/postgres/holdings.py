@@ -14,6 +14,8 @@ from workbench.team.postgres import schema
 from workbench.team.postgres.schema import statement
 from workbench.team.postgres.server import Connection
 
+_FORMS = {"VARCHAR": "replace({}, chr(0), chr(65533))"}  # PostgreSQL's text cannot hold a NUL.
+
 
 class Held(NamedTuple):
     version: str
@@ -107,13 +109,9 @@ class Holdings:
 
 
 def _values(table: str) -> str:
-    """PostgreSQL's text cannot hold a NUL."""
     added = dict([ADDED[table]]) if table in ADDED else {}
     forms = (
         (added.get(name, identifier(name)), "to_json({})" if schema.is_json(kind) else _FORMS.get(kind, "{}"))
         for name, kind in columns_of(table).items()
     )
     return ", ".join(form.format(value) for value, form in forms)
-
-
-_FORMS = {"VARCHAR": "replace({}, chr(0), chr(65533))"}

@@ -16,6 +16,8 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 
 PUBLIC, PUSHED = "workbench", "workbench_pushed"  # The schemas of the views, and of each machine's rows.
 
+_SHOWN = {"user": "{}@", "port": ":{}"}
+
 
 class Server:
     def __init__(self, address: str) -> None:
@@ -50,9 +52,6 @@ class Server:
                 "SSL was required" in cause
             )
             raise WorkbenchError(f"{self.name}: {' '.join(cause.split()).rstrip('.')}.{advice}") from None
-
-
-_SHOWN = {"user": "{}@", "port": ":{}"}
 
 
 def _defaults(given: dict[str, str]) -> dict[str, str]:
