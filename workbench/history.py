@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from workbench import magic
+from workbench import magic, spark
 from workbench.archive.catalog import Catalog
 from workbench.archive.sync import Progress, SyncReport, sync_for_report, sync_layer
 from workbench.config import Budget, Config, load_config
 from workbench.cost.prices import PriceBook
 from workbench.cost.report import cost_sql, parse_dimensions, with_selection
-from workbench.cost.selection import Selection
+from workbench.cost.selection import TEAM_FILTERS, Selection
 from workbench.discovery.places import HOLDS_NOTHING, roots_of_store
 from workbench.discovery.registry import READERS
 from workbench.discovery.walking import Discovery
@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from workbench.tables.isolation import IsolatedGuard
     from workbench.tables.ledgers import Ledgers
     from workbench.tables.schema import Table
+    from workbench.team.outgoing import Pushed
     from workbench.why.asking import Row
     from workbench.why.audit import Audit
     from workbench.why.why import Why
@@ -67,8 +68,10 @@ def open(  # noqa: A001
     *,
     demo: bool = False,
     stores: str | Path | Iterable[str | Path] = (),
+    team: str | Path | None = None,
     path: str | Path | None = None,
     tz: str | None = None,
+    engine: str | None = None,
     reveal: bool = False,
     sync: bool = True,
 ) -> "History":
@@ -77,19 +80,32 @@ def open(  # noqa: A001
     Args:
         demo: Open an invented history instead, in a disposable archive.
         stores: Read only these folders, transcripts, SQLite stores or chat exports, into a disposable archive.
+        team: Read only what has been pushed to this folder or bucket, or to the one of this name in `config.toml`.
         path: The project whose own stores and agent folders are read too.
         tz: The zone in which days are cut. The default is that of `config.toml`, or else the system's.
+        engine: A Spark Connect server, as `sc://HOST`, that answers `sql`, `cost` and `why` in place of DuckDB.
         reveal: Show secrets in text instead of masking them.
         sync: Whether to archive what is new first.
     """
     config = load_config(workbench_home())
     stores = [stores] if isinstance(stores, str | Path) else stores
-    scope = choose_scope(config, demo=demo, stores=stores, path=path)
+    if team is None:
+        scope = choose_scope(config, demo=demo, stores=stores, path=path)
+    elif demo or path or list(stores):
+        raise UsageError("--team reads only what has been pushed, so it cannot go with --demo, --store or --path.")
+    else:
+        from workbench.team.targets import scope_of_team
+
+        scope = scope_of_team(config, str(team))
+    if engine is not None:
+        scope = replace(scope, engine=spark.parse_address(engine))
+    if scope.engine and reveal:
+        raise UsageError("Secrets are never sent to Spark, so --reveal cannot go with --engine.")
     history = History(replace(scope, zone=tz or scope.zone), config, reveal=reveal)
     if sync and not history.scope.is_synced_elsewhere:
         report = history.sync()
         for problem in report.problems:
-            if problem in history.scope.problems or problem.startswith(tuple(report.failed_files)):
+            if scope.team or problem in scope.problems or problem.startswith(tuple(report.failed_files)):
                 history.warn(problem)
     magic.register(history)
     return history
@@ -98,7 +114,7 @@ def open(  # noqa: A001
 def guard_of(scope: Scope, config: Config, limits: "Limits") -> "Guard":
     from workbench.tables.guard import Guard
 
-    return Guard(History(scope, config).database, limits)
+    return Guard(History(replace(scope, engine=None), config).database, limits)
 
 
 class History:
@@ -117,6 +133,10 @@ class History:
 
     def sync(self, *, text: bool = True, progress: Progress | None = None) -> SyncReport:
         """Archive what is new: usage first, and then text unless `text` is false."""
+        if self.scope.team:
+            from workbench.team.mirror import pull
+
+            return pull(self.catalog, self.scope.team, progress or ProgressBar())
         report = self._sync(self.scope.roots, text, progress or ProgressBar())
         report.problems += self.scope.problems
         # Nothing in these feeds the archive, but whoever named one should hear at once that it is of no use.
@@ -129,7 +149,7 @@ class History:
     def import_path(self, path: str | Path, *, progress: Progress | None = None) -> "Imported":
         """Add a chat export, a session store, or a folder of transcripts to the archive for good."""
         if self.scope.is_disposable:
-            raise UsageError("An import goes into your own archive, so it cannot go with --demo or --store.")
+            raise UsageError("An import goes into your own archive, so it cannot go with --demo, --store or --team.")
         if not (path := Path(path).expanduser().absolute()).exists():
             raise UsageError(f"There is no file or folder {path}.")
         found = roots_of_store(path)
@@ -169,6 +189,24 @@ class History:
             sync_for_report(self.catalog, sources, report, progress)
         return report
 
+    def push(
+        self, target: str | Path, *, text: Iterable[str] = (), dry_run: bool = False, full: bool = False,
+        new_origin: bool = False,
+    ) -> "Pushed":  # fmt: skip
+        """Send what has been archived to a folder or a bucket: usage and signals, and no text.
+
+        Args:
+            target: Its path or address, or its name under `[targets]` in config.toml.
+            text: Projects whose masked text goes too, beside those that config.toml names for this target.
+            dry_run: Only say what would be sent.
+            full: Send everything again, under the present names of this user and machine.
+            new_origin: Leave what this archive has sent so far, and go on as another machine.
+        """
+        from workbench.team.pushing import push
+
+        self._require_text()
+        return push(self, str(target), text=text, dry_run=dry_run, full=full, new_origin=new_origin)
+
     def sql(self, query: str) -> "pl.DataFrame":
         """Run any SQL, and return its result as a Polars frame."""
         import polars as pl
@@ -186,9 +224,7 @@ class History:
         from workbench.tables.mistakes import explained
 
         with explained(query):
-            query = with_added_queries(self.attachments.take_attach_statements(query))
-            self.database.prepare(query)
-            return self.database.connection.sql(query)
+            return self.database.select(with_added_queries(self.attachments.take_attach_statements(query)))
 
     def guarded_sql(self, query: str) -> "GuardedResult":
         """Run SQL that someone else typed: one SELECT over the public tables, masked and within limits."""
@@ -218,17 +254,18 @@ class History:
         """Requests, tokens and API list price for each group.
 
         Args:
-            by: Any of day, week, month, agent, account, model, project, branch and session.
+            by: Any of day, week, month, agent, account, model, project, branch and session. For a team, also user,
+                machine and team.
             since: The first day, in the user's zone.
             until: The last day, in the user's zone.
             range: `today`, `all`, or a number of days that end today, such as `7d`.
             tz: Another zone in which to cut days.
             now: The moment that `range` counts back from.
-            filters: An exact agent, account, model, project, branch or session.
+            filters: An exact value of any of those but the periods.
         """
         selection = Selection.parse(tz or self.zone, since, until, range, now, filters)
-        self.check_filters(selection)
-        return self.sql(cost_sql(parse_dimensions(by), selection))
+        self.check_filters(selection, by := parse_dimensions(by))
+        return self.sql(cost_sql(by, selection))
 
     def search(
         self,
@@ -323,10 +360,13 @@ class History:
                     self.warn(f"The semantic index is not renewed. {error}")
         return len(expired)
 
-    def check_filters(self, selection: Selection) -> None:
-        """Refuse a filter that names something which this history has never seen."""
+    def check_filters(self, selection: Selection, by: Sequence[str] = ()) -> None:
+        """Refuse a filter that names something which this history has never seen, and a group that it lacks."""
+        for name in () if self.scope.team else {*selection.filters, *by}.intersection(TEAM_FILTERS):
+            raise UsageError(f'Only a team\'s history has a "{name}". Add --team and where it is kept.')
         for name, value in selection.filters.items():
             tables = ["selected", "unlogged"] if selection.table == "spend" else ["selected"]
+            tables = ["machines"] if name in TEAM_FILTERS else tables
             query = " union ".join(f"select distinct {name} from {table}" for table in tables)
             relation = self.relation(
                 with_selection(f"{query} order by 1", Selection(selection.zone, table=selection.table))
@@ -355,12 +395,17 @@ class History:
         """How these budgets stand, or those in config.toml."""
         from workbench.why.budgets import standing
 
-        return standing(self.database, self.config.budgets if budgets is None else budgets, self.zone, now)
+        given = self.config.budgets if budgets is None else budgets
+        if not (fitting := [one for one in given if self.scope.team or not (one.team or one.user)]) and budgets:
+            raise UsageError("Those budgets are of a team or a user. Add --team and where it is kept.")
+        return standing(self.database, fitting, self.zone, now)
 
     def audit(self) -> "Audit":
         """Read the sources again, and account for each line of usage."""
         from workbench.why.audit import Audit
 
+        if self.scope.team:
+            raise UsageError("An audit reads the transcripts again, so run it on their machine, without --team.")
         return Audit(self.database, self.catalog)
 
     @property
@@ -370,7 +415,12 @@ class History:
 
     @cached_property
     def database(self) -> "Database":
-        return self._connect(reveal=self._reveal)
+        database = self._connect(reveal=self._reveal)
+        if self.scope.engine:
+            from workbench.spark.engine import SparkEngine
+
+            database.answer_with(partial(SparkEngine, self.scope.engine, self.scope.team, self.warn))
+        return database
 
     @cached_property
     def attachments(self) -> "Attachments":
@@ -467,10 +517,19 @@ class History:
 
         return IsolatedGuard(partial(guard_of, self.scope, self.config), Limits(), self.catalog.folder)
 
+    def connect_apart(self) -> "Database":
+        """The masked tables on a connection of their own, whose settings the caller may change."""
+        return self._connect(reveal=False)
+
     def _connect(self, *, reveal: bool) -> "Database":
         from workbench.tables.database import Database
 
         accounts = [root for root in self.scope.roots if root.account != "default"]
+        overlay = None
+        if self.scope.team:
+            from workbench.team.overlay import TeamTables
+
+            overlay = TeamTables(self.catalog, self.config)
         database = Database(
             self.catalog,
             self.price_book,
@@ -479,6 +538,7 @@ class History:
             self._stored,
             reveal=reveal,
             shows_text=self.scope.shows_text,
+            overlay=overlay,
         )
         if self.chosen_zone:
             database.zone = self.chosen_zone

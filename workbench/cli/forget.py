@@ -4,8 +4,9 @@ from argparse import Namespace
 
 from workbench.assistant.conversations import Conversations
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import confirm, print_aligned, print_json, require_terminal, say
+from workbench.cli.output import confirm, print_aligned, print_json, require_terminal, say, warn
 from workbench.errors import UsageError
+from workbench.files import REPLACED, workbench_home
 from workbench.formatting import counted, money
 from workbench.history import History
 from workbench.recall.book import Book
@@ -18,6 +19,8 @@ _SHOWN = 25
 def forget(options: Namespace) -> None:
     if options.demo or options.store:
         raise UsageError("--demo and --store use a temporary archive, so there is nothing to forget.")
+    if options.team_target:
+        raise UsageError("Forget a session on the machine that pushed it. Its next push takes it from the team.")
     history = open_history(options)
     sync_aloud(history, text=True)
     session = options.id or options.session
@@ -38,6 +41,8 @@ def forget(options: Namespace) -> None:
         print_json({"is_erased": will_erase, "rows": [one._asdict() for one in chosen], "shared": others})
     else:
         print("Erased. The agents' own files are as they were." if will_erase else "Nothing was erased.")
+    for folder in sorted((workbench_home() / REPLACED).glob("*")) if will_erase else ():
+        warn(f"A restore set {folder} aside, and that may still hold them. Delete it.")
 
 
 def _preview(history: History, chosen: list[Chosen], *, has_usage: bool) -> None:

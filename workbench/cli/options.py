@@ -10,9 +10,9 @@ from workbench.addresses import DEFAULT_PORT
 from workbench.cli.assistant import options as assistant
 from workbench.cli.ledger.options import add_ledger_commands
 from workbench.cli.operations.options import GROUPS, add_operations_commands
-from workbench.cli.why_options import add_ccusage_commands, add_why_commands
+from workbench.cli.why_options import add_ccusage_commands, add_exact_filters, add_why_commands
 from workbench.cost.report import DIMENSIONS
-from workbench.cost.selection import FILTERS, SESSION_FILTERS
+from workbench.cost.selection import FILTERS, TEAM_FILTERS
 from workbench.errors import UsageError, suggestion
 
 _SEARCH_MODES = {
@@ -21,6 +21,7 @@ _SEARCH_MODES = {
     "semantic": "by meaning, once `workbench embed` has run",
     "hybrid": "by words and by meaning",
 }
+_ON_SPARK = ("cost", "explain", "cache-misses", "sql", "report")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -34,7 +35,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    defaults = argparse.Namespace(demo=False, store=[], path=None, tz=None)
+    defaults = argparse.Namespace(demo=False, store=[], path=None, tz=None, team_target=None)
     options, unknown = build_parser(arguments).parse_known_args(arguments)
     if unknown:
         name = unknown[0].partition("=")[0]
@@ -93,7 +94,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     search.add_argument("--ignore-case", "-i", action="store_true", help="with --exact or --regex")
     search.add_argument("--limit", type=_positive, help="how many hits to show")
     search.add_argument("--facets", action="store_true", help="count the hits by each filter")
-    _add_filters(search, ("role", "tool", *SESSION_FILTERS))
+    _add_filters(search, ("role", "tool", "agent", "project", "session"))
 
     sessions = command("sessions", "sessions:sessions", "list sessions", ["json", "csv"])
     sessions.add_argument(
@@ -102,7 +103,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     sessions.add_argument("--limit", type=_positive, help="how many to show")
     sessions.add_argument("--starred", action="store_true", help="only those with a star")
     sessions.add_argument("--like", metavar="ID", help="instead, those most like this one, by meaning")
-    _add_filters(sessions, ("agent", "project", "label"))
+    _add_filters(sessions, ("agent", "project", "label", *TEAM_FILTERS))
 
     session = command("session", "sessions:session", "read, export or mark one session", ["json"])
     session.add_argument("id", metavar="ID", help="its id, or the start of the agent's own")
@@ -149,7 +150,24 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     sync.add_argument("--no-index", action="store_true", help="leave the index for the next search")
     added = command("import", "archive:import_path", "add a chat export or a session store for good", ["json"])
     added.add_argument("file", metavar="PATH", help="a ChatGPT or claude.ai export, a SQLite store or a folder")
+    push = command("push", "push:push", "send usage and signals to a team's folder, bucket or PostgreSQL", ["json"])
+    push.add_argument("target", metavar="TARGET", help="a folder, s3://…, postgresql://…, or a name from config.toml")
+    push.add_argument("--text", action="append", default=[], metavar="PROJECT", help="with its masked text; repeatable")
+    push.add_argument("--dry-run", action="store_true", help="only print what would be sent, column by column")
+    push.add_argument("--full", action="store_true", help="send everything again, under the present names")
+    push.add_argument("--new-origin", action="store_true", help="go on as another machine, as a copied archive must")
     command("doctor", "doctor:doctor", "what was found, skipped and broken", ["json"])
+
+    backup = command("backup", "backup:back_up", "save the archive and your own state, encrypted", ["json"])
+    backup.add_argument("target", metavar="PATH", help="a file, or a folder for a dated one")
+    backup.add_argument("--overwrite", action="store_true", help="replace a file of that name")
+    backup.add_argument("--no-sync", action="store_true", help="save the archive as it is")
+    restore = command("restore", "backup:restore", "put a backup in the Workbench folder", ["json"])
+    restore.add_argument("file", metavar="FILE")
+    restore.add_argument("--replace", action="store_true", help="set aside what the folder holds now")
+    restore.add_argument("--dry-run", action="store_true", help="only check the passphrase and every byte")
+    for action in (backup, restore):
+        action.add_argument("--passphrase-file", metavar="FILE", help="in place of WORKBENCH_BACKUP_PASSPHRASE")
 
     actions = group("memory", "compare and clean what the agents remember")
     similar = command(
@@ -213,6 +231,8 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     report.add_argument(
         "-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="set a parameter"
     )
+    for name in _ON_SPARK:
+        commands.choices[name].add_argument("--engine", metavar="sc://HOST", help="run its queries on Spark")
     return parser
 
 
@@ -223,6 +243,7 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--store", action="append", metavar="PATH", help="only this folder, transcript, store or export; repeatable"
     )
+    group.add_argument("--team", dest="team_target", metavar="TARGET", help="only what has been pushed there")
     group.add_argument("--path", metavar="DIR", help="also this project's own stores and agent folders")
     group.add_argument("--tz", metavar="ZONE", help="cut days in this time zone, such as Europe/Berlin")
 
@@ -231,8 +252,7 @@ def _add_filters(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
     parser.add_argument("--since", metavar="DATE", help="the first day, as YYYY-MM-DD")
     parser.add_argument("--until", metavar="DATE", help="the last day")
     parser.add_argument("--range", help="today, yesterday, last-week, last-month, all, or days up to today: 7d")
-    for name in names:
-        parser.add_argument(f"--{name}", help=f"only this {name}")
+    add_exact_filters(parser, names)
 
 
 def _positive(text: str) -> int:

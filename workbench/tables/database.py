@@ -16,7 +16,7 @@ from workbench.stores.inventory import RESERVED_NAMES, STORE_COLUMNS
 from workbench.stores.snapshots import MAPPED
 from workbench.tables.attachments import Attachments
 from workbench.tables.by_session import SIGNALS, current_queries
-from workbench.tables.definitions import Definitions, references_in
+from workbench.tables.definitions import Definitions, Overlay, references_in
 from workbench.tables.engine import connect, duckdb
 from workbench.tables.parsing import parse
 from workbench.tables.schema import PUBLIC_TABLES, WITHOUT_TEXT
@@ -26,6 +26,8 @@ _ARCHIVED = tuple(f"archived.{table}" for table in RECORD_TYPES)
 _CATALOG_VIEW = re.compile(r"\b(information_schema|pg_catalog|duckdb_(tables|views|columns)|sqlite_master|pragma)\b")
 _QUALIFIED = re.compile(r'\b(?:from|join|describe|summarize|copy)\s+"?(\w+)"?\s*\.\s*(?:"([^"]+)"|(\w+))')
 _WRITTEN = re.compile(r'\b(?:insert\s+into|update|delete\s+from|(?:drop|alter|create)\s+table)\s+"?(\w+)"?\s*\.')
+
+Engine = Callable[[str], duckdb.DuckDBPyRelation]
 
 
 class Database:
@@ -39,14 +41,21 @@ class Database:
         *,
         reveal: bool = False,
         shows_text: bool = True,
+        overlay: Overlay | None = None,
     ) -> None:
         self.connection = connect(catalog.folder)
         self.folders: list[Path] = [catalog.folder / "segments", catalog.folder / "cache"]  # All that tables use.
-        self._tables = Definitions(self.connection, catalog, prices, accounts, reveal, shows_text)
+        self.folders += [overlay.folder] if overlay else []
+        self._tables = Definitions(self.connection, catalog, prices, accounts, reveal, shows_text, overlay)
         self._attachments, self._stored = attachments, stored
         self._is_frozen = False
         self._attached: set[str] = set()  # From stores, since the last refresh.
         self._ever_named: set[str] = set()
+        self._engine: Engine | None = None
+
+    def answer_with(self, engine: Callable[[Definitions], Engine]) -> None:
+        """From now on, `select` and `analyse` run there."""
+        self._engine = engine(self._tables)
 
     @property
     def zone(self) -> str:
@@ -67,6 +76,11 @@ class Database:
         finally:
             self._is_frozen = was_frozen
 
+    def freeze(self) -> None:
+        """From now on the rows stay as they are."""
+        self._refresh()
+        self._is_frozen = True
+
     def prepare(self, query: str) -> None:
         """Define the tables that a query may read, over the segments and stores as they are now."""
         self._refresh()
@@ -76,13 +90,26 @@ class Database:
         self._attach(names - self._attached)
         self._tables.define(table for table in (*PUBLIC_TABLES, *_ARCHIVED) if table in names)
 
+    def select(self, query: str) -> duckdb.DuckDBPyRelation:
+        """Run any SQL over the public tables."""
+        self.prepare(query)
+        return (self._engine or self.connection.sql)(query)
+
     def internal(self, query: str) -> duckdb.DuckDBPyConnection:
         """Run a query of our own, which may read the tables behind the public ones, and so unmasked text."""
+        self._prepare_internal(query)
+        return self.connection.execute(query)
+
+    def analyse(self, query: str) -> duckdb.DuckDBPyConnection | duckdb.DuckDBPyRelation:
+        """The same for a query of figures, which another engine may answer."""
+        self._prepare_internal(query)
+        return (self._engine or self.connection.execute)(query)
+
+    def _prepare_internal(self, query: str) -> None:
         self._refresh()
         public = {name for name in re.findall(r"\b(?:from|join) (\w+)\b", query) if name in PUBLIC_TABLES}
         self._attach((public | set(re.findall(r"\bstored\.(\w+)", query))) - self._attached)
         self._tables.define([*public, *references_in(query)])
-        return self.connection.execute(query)
 
     def hold(self, sessions: list[str]) -> None:
         """From now on the rows stay as they are, and only those of these sessions are whole."""
