@@ -270,7 +270,7 @@ def test_pages_are_capped_and_a_revoked_or_expired_link_ends_its_own(login, tmp_
         kernels = [
             one
             for one in psutil.Process(server.process.pid).children()
-            if re.search("|".join(opened[:2]), " ".join(one.cmdline()))
+            if re.search("|".join(opened[:2]), " ".join(one.as_dict(["cmdline"])["cmdline"] or []))
         ]
         run("link", "revoke", "viewer")
         until(lambda: not any(one.is_running() for one in kernels))
@@ -379,7 +379,7 @@ def test_the_owner_sets_it_all_up_in_a_browser_and_a_colleague_looks(talkative, 
         expect(total(page)).to_contain_text("$")
         expect(page.get_by_role("navigation")).to_contain_text("Viewer")
         expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(
-            ["Cost", "Why", "Savings", "Activity", "Explore"]
+            ["Cost", "Why", "Savings", "Activity", "Explore", "Team"]
         )
         expect(panel(page, "Sessions")).to_contain_text("claude:s1")
         assert (SAID in page.content(), "view" in page.url) == (False, False)
