@@ -9,7 +9,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from browsing import TOKEN, WORKBENCH, bars, browser_page, panel, total
-from conftest import PROJECT
+from conftest import PROJECT, notebook_page
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 from transcripts import Claude
@@ -104,6 +104,11 @@ def test_a_failed_report_names_the_cause_and_keeps_the_last_one(spent, tmp_path,
     ran = run("report", "cost", "--out", out, "-p", "since=yesterday")
     assert (ran.status, out.read_text()) == (2, "last week")
     assert "YYYY-MM-DD" in ran.err
+
+
+@pytest.mark.parametrize("name", ["why", "activity", "sessions"])
+def test_a_page_with_steps_of_its_own_hands_its_selection_back(name, spent, home):
+    assert notebook_page(name, home).frame.height > 0
 
 
 def test_a_page_hands_its_selection_back_and_a_model_keeps_its_colour(spent):

@@ -65,10 +65,11 @@ def filled(query: str, **values: object) -> str:
 
 
 def with_steps(query: str, definitions: dict[str, str]) -> str:
-    """A query with those of these named steps that it reads. Each may read the ones before it."""
+    """A query with those of these named steps that it reads, and has not got yet. Each may read the ones before it."""
     used: dict[str, str] = {}
     for name, sql in reversed(definitions.items()):
-        if re.search(rf"\b(from|join)\s+{name}\b", " ".join([query, *used.values()]), re.IGNORECASE):
+        is_read = re.search(rf"\b(from|join)\s+{name}\b", " ".join([query, *used.values()]), re.IGNORECASE)
+        if is_read and not re.search(rf"^(with )?{name} as \(", query, re.MULTILINE):
             used[name] = sql
     if not used:
         return query
