@@ -65,11 +65,11 @@ def filled(query: str, **values: object) -> str:
 
 
 def with_steps(query: str, definitions: dict[str, str]) -> str:
-    """A query with those of these named steps that it reads, and has not got yet. Each may read the ones before it."""
+    """A query with those of these named steps that it reads and does not open with. Each may read the ones before it."""
     used: dict[str, str] = {}
     for name, sql in reversed(definitions.items()):
         is_read = re.search(rf"\b(from|join)\s+{name}\b", " ".join([query, *used.values()]), re.IGNORECASE)
-        if is_read and not re.search(rf"^(with )?{name} as \(", query, re.MULTILINE):
+        if is_read and not query.startswith(f"with {name} as ("):
             used[name] = sql
     if not used:
         return query
