@@ -65,7 +65,7 @@ def filled(query: str, **values: object) -> str:
 
 
 def with_steps(query: str, definitions: dict[str, str]) -> str:
-    """A query with those of these named steps that it reads and does not open with. Each may read the ones before it."""
+    """A query with those of these named steps that it reads and does not open with. Each may read earlier ones."""
     used: dict[str, str] = {}
     for name, sql in reversed(definitions.items()):
         is_read = re.search(rf"\b(from|join)\s+{name}\b", " ".join([query, *used.values()]), re.IGNORECASE)
