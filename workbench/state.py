@@ -11,10 +11,17 @@ from workbench.files import private_file
 
 Row = dict[str, Any]
 
+_OLDEST_SQLITE = (3, 32)  # The first with `iif`.
+
 
 class StateFile:
     def __init__(self, path: Path, schema: str | None, version: int = 1) -> None:
         """With no schema, it is taken as it is."""
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise WorkbenchError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Workbench needs 3.32 or later. "
+                "A Python from uv or conda-forge brings its own."
+            )
         self.path = private_file(path)
         if schema is None:
             return
@@ -32,6 +39,11 @@ class StateFile:
         with self.transaction() as database:
             database.row_factory = sqlite3.Row
             return list(map(dict, database.execute(query, parameters)))
+
+    def changed(self, statement: str, *parameters: object) -> int:
+        """How many rows one statement has changed. `returning` would need SQLite 3.35, which RHEL 9 lacks."""
+        with self.transaction() as database:
+            return database.execute(statement, parameters).rowcount
 
     @contextmanager
     def changing(self) -> Iterator[sqlite3.Connection]:

@@ -52,8 +52,8 @@ class Login:
             raise UsageError(f"A password has from {MIN_PASSWORD} to {MAX_PASSWORD:,} characters.")
         hashed = PasswordHasher().hash(_bytes_of(password))
         with self._file.changing() as database:
-            upsert = "insert into owner (id, password_hash) values (1, ?1) on conflict do update set password_hash = ?1"
-            database.execute(upsert, [hashed])
+            insert = "insert into owner (id, password_hash) values (1, ?1)"
+            database.execute(f"{insert} on conflict (id) do update set password_hash = ?1", [hashed])
             _clear(database, "sessions", "attempts")
 
     def turn_off(self) -> None:

@@ -24,8 +24,8 @@ class Deliveries:
 
     def add_destination(self, name: str, destination: Destination, *, replace: bool = False) -> None:
         check_name(name)
-        insert = f"insert or {'replace' if replace else 'ignore'} into destinations values (?, ?) returning 1"
-        if not self._book.rows(insert, name, msgspec.json.encode(destination).decode()):
+        insert = f"insert or {'replace' if replace else 'ignore'} into destinations values (?, ?)"
+        if not self._book.changed(insert, name, msgspec.json.encode(destination).decode()):
             raise UsageError(f'There is a destination "{name}" already. Remove it, or add --replace.')
 
     def remove_destination(self, name: str) -> None:
@@ -52,8 +52,8 @@ class Deliveries:
 
     def retry(self, delivery_id: str) -> Row:
         """Send it now, whatever became of it. If that fails, the waits start over."""
-        again = "update deliveries set status = 'pending', next_at = ?, failures = 0 where delivery_id = ? returning 1"
-        if not (delivery_id.isascii() and self._book.rows(again, self._clock(), delivery_id)):
+        again = "update deliveries set status = 'pending', next_at = ?, failures = 0 where delivery_id = ?"
+        if not (delivery_id.isascii() and self._book.changed(again, self._clock(), delivery_id)):
             raise NotFoundError(f'There is no delivery "{delivery_id}".')
         return self._send_now(delivery_id)
 

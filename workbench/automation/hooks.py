@@ -32,7 +32,7 @@ class Hooks:
         secret = secrets.token_urlsafe(32) if auth == "bearer" else new_signing_secret()
         kept = _digest(secret) if auth == "bearer" else secret
         hook = name, self._book.named("schedules", schedule)["name"], auth, kept
-        if not self._book.rows("insert or ignore into hooks values (?, ?, ?, ?) returning 1", *hook):
+        if not self._book.changed("insert or ignore into hooks values (?, ?, ?, ?)", *hook):
             raise UsageError(f'There is a hook "{name}" already. Remove it first.')
         return secret
 

@@ -44,7 +44,6 @@ _START = """
     update runs
     set status = 'running', started_at = ?, spec = coalesce((select spec from schedules where name = schedule), spec)
     where run_id = ? and status = 'queued'
-    returning *
 """
 
 
@@ -71,11 +70,11 @@ class Runs:
         waiting = "select count(*) from runs where schedule = ? and status = 'queued'"
         if database.execute(waiting, [schedule["name"]]).fetchone()[0] >= MAX_QUEUED:
             raise QueueFullError(f"{MAX_QUEUED} runs of {schedule['name']} are waiting already.")
-        insert = "insert into runs (schedule, spec, cause, due_at) values (?, ?, ?, ?) returning *"
-        run = dict(database.execute(insert, [schedule["name"], schedule["spec"], cause, self._clock()]).fetchone())
+        insert = "insert into runs (schedule, spec, cause, due_at) values (?, ?, ?, ?)"
+        run_id = database.execute(insert, [schedule["name"], schedule["spec"], cause, self._clock()]).lastrowid or 0
         if payload:
-            private_file(self._book.payload(run["run_id"])).write_bytes(payload)
-        return int(run["run_id"])
+            private_file(self._book.payload(run_id)).write_bytes(payload)
+        return run_id
 
     def work(self, stop: Event, on_wait: Callable[[], None]) -> list[Row]:
         """Do all that are due, one at a time, and return them. `on_wait` is called while another process does."""
@@ -122,9 +121,10 @@ class Runs:
         return Message(schedule.name, run["status"], run["finished_at"], text, run_id, report, schedule.zone)
 
     def _run(self, queued: Row, stop: Event) -> None:
-        if not (started := self._book.rows(_START, self._clock(), queued["run_id"])):
+        if not self._book.changed(_START, self._clock(), queued["run_id"]):
             return
-        run, schedule, files = started[0], schedule_in(started[0]), self._files(started[0])
+        (run,) = self._book.rows("select * from runs where run_id = ?", queued["run_id"])
+        schedule, files = schedule_in(run), self._files(run)
         deadline, is_outdated = time.monotonic() + schedule.minutes * 60, False
         # A sync applies the retention rule. If it fails, so does the run.
         status = perform(["sync", "--no-index"], self._scope, files, deadline, stop) if self._may_expire() else Exit.OK
@@ -178,25 +178,24 @@ class Runs:
         self._log.write(level, "schedule", f"Run {run['run_id']} of {schedule.name}: {status}. {note or ''}".strip())
 
     def _retry(self, database: sqlite3.Connection, run: Row, at: float) -> None:
-        insert = "insert into runs (schedule, spec, cause, attempt, due_at) values (?, ?, ?, ?, ?) returning *"
-        again = database.execute(
-            insert, [run["schedule"], run["spec"], run["cause"], run["attempt"] + 1, at]
-        ).fetchone()
+        insert = "insert into runs (schedule, spec, cause, attempt, due_at) values (?, ?, ?, ?, ?)"
+        again = database.execute(insert, [run["schedule"], run["spec"], run["cause"], run["attempt"] + 1, at])
         if (payload := self._book.payload(run["run_id"])).exists():
-            shutil.copyfile(payload, private_file(self._book.payload(again["run_id"])))
+            shutil.copyfile(payload, private_file(self._book.payload(again.lastrowid or 0)))
 
     def _prune(self, database: sqlite3.Connection, name: str) -> None:
         old = """
-            delete from runs
+            select *
+            from runs
             where run_id in (select run_id from runs where schedule = ? order by run_id desc limit -1 offset ?)
                 and status not in ('queued', 'running')
                 and not exists (select 1 from deliveries where deliveries.run_id = runs.run_id and status = 'pending')
-            returning *
         """
         for run in database.execute(old, [name, _KEPT]).fetchall():
             own = "from deliveries where run_id = ?"
             database.execute(f"delete from attempts where delivery_id in (select delivery_id {own})", [run["run_id"]])
             database.execute(f"delete {own}", [run["run_id"]])
+            database.execute("delete from runs where run_id = ?", [run["run_id"]])
             self._clear(dict(run))
 
     def _files(self, run: Row) -> RunFiles:

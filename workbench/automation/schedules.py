@@ -51,8 +51,9 @@ class Schedules:
         with self._book.changing() as database:
             database.execute("delete from schedules where name = ?", [name])
             database.execute("delete from hooks where schedule = ?", [name])
-            cancel = "update runs set status = 'cancelled' where schedule = ? and status = 'queued' returning run_id"
-            cancelled = database.execute(cancel, [name]).fetchall()
+            waiting = "where schedule = ? and status = 'queued'"
+            cancelled = database.execute(f"select run_id from runs {waiting}", [name]).fetchall()
+            database.execute(f"update runs set status = 'cancelled' {waiting}", [name])
         for (run_id,) in cancelled:
             self._book.payload(run_id).unlink(missing_ok=True)
 
