@@ -3,10 +3,13 @@
 import os
 from pathlib import Path
 
+import zmq
 from jupyter_client.kernelspec import KernelSpecManager
 from traitlets.config import Config
 
 KERNEL_ARGUMENTS = ["--HistoryManager.enabled=False"]
+# Without it, any user of this machine can listen to all that a kernel shows on its TCP port.
+ENCRYPTION = "auto" if zmq.has("curve") else "disabled"
 
 
 class OwnPython(KernelSpecManager):
@@ -17,8 +20,9 @@ class OwnPython(KernelSpecManager):
 
 
 def kernel_config(folder: Path) -> Config:
-    """Where the system allows it, kernels listen on sockets in a private folder, and not on TCP ports."""
-    return Config({"KernelManager": {"transport": "ipc"}} if os.name == "posix" and len(str(folder)) < 50 else {})
+    """Kernels listen on sockets in a private folder, or else on encrypted TCP ports. On macOS, its path is too long."""
+    has_sockets = os.name == "posix" and len(os.fsencode(folder)) < 50
+    return Config({"KernelManager": {"transport": "ipc"} if has_sockets else {"transport_encryption": ENCRYPTION}})
 
 
 def kernel_environment(folder: Path, variables: dict[str, str]) -> dict[str, str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from jupyterlab.labapp import LabApp
 
 from workbench.files import replacing, workbench_home
+from workbench.kernels import ENCRYPTION
 from workbench.notebook_files import PAGES
 from workbench.scope import Scope
 
@@ -31,6 +32,7 @@ def launch(scope: Scope, folder: Path, port: int, *, opens_browser: bool) -> Non
             "--ServerApp.allow_root=True",
             "--ServerApp.allow_remote_access=False",
             "--ServerApp.jpserver_extensions=voila.server_extension=False",
+            f"--KernelManager.transport_encryption={ENCRYPTION}",
             f"--LabApp.default_url=/lab/tree/{next(iter(PAGES))}.ipynb",
             f"--LabApp.user_settings_dir={state / 'settings'}",
             f"--LabApp.workspaces_dir={state / 'workspaces'}",
