@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
@@ -12,6 +13,7 @@ from workbench.archive.catalog import Catalog, Reading
 from workbench.archive.jobs import Job, Outcome
 from workbench.archive.segments import last_job_number
 from workbench.discovery.registry import READERS
+from workbench.errors import WorkbenchError
 from workbench.readers.contract import Position, Source
 from workbench.readers.records import Layer
 
@@ -49,7 +51,7 @@ class SyncReport:
     failed_files: set[str] = field(default_factory=set)
     has_unread_text: bool = False  # In a large source, some of whose sessions may have no usage.
     sources: list[Source] = field(default_factory=list, repr=False)
-    expiring_files: int = 0  # Their text is not archived, and their agent will soon delete them.
+    expiring: list[Source] = field(default_factory=list, repr=False)  # Will soon be deleted, with unarchived text.
 
 
 def sync_layer(catalog: Catalog, layer: Layer, sources: list[Source], report: SyncReport, progress: Progress) -> None:
@@ -91,18 +93,31 @@ def sync_for_report(catalog: Catalog, sources: list[Source], report: SyncReport,
         sync_layer(catalog, "text", small, report, progress)
     if large := [source for source in needed if source.size > _MAX_REPORT_TEXT_BYTES]:
         report.has_unread_text = bool(_changed(catalog.stamps("text"), large))
-    report.expiring_files = _count_expiring(catalog, sources)
+    report.expiring = _expiring(catalog, sources)
 
 
-def _count_expiring(catalog: Catalog, sources: list[Source]) -> int:
-    """How many files hold text that is not archived, and that their agent will soon delete."""
+class _Impatient(Progress):
+    def waiting(self) -> None:
+        raise BlockingIOError
+
+
+def keep_expiring(catalog: Catalog, report: SyncReport) -> None:
+    """Archive the text that an agent will soon delete, if it is little and no other sync is at it."""
+    if report.expiring and sum(source.size for source in report.expiring) <= _MAX_REPORT_TEXT_BYTES:
+        with suppress(OSError, WorkbenchError):  # They stay listed, and the report is good without them.
+            sync_layer(catalog, "text", report.expiring, report, _Impatient())
+            report.expiring = _changed(catalog.stamps("text"), report.expiring)
+
+
+def _expiring(catalog: Catalog, sources: list[Source]) -> list[Source]:
+    """The files that hold text that is not archived, and that their agent will soon delete."""
     now = time.time()
     at_risk_before = {
         name: (now - (reader.keeps_days - _WARNING_DAYS) * 86400) * 1e9 if reader.keeps_days else 0
         for name, reader in READERS.items()
     }
     old = [source for source in sources if source.modified_ns < at_risk_before[source.root.reader]]
-    return len(_changed(catalog.stamps("text"), old)) if old else 0
+    return _changed(catalog.stamps("text"), old) if old else []
 
 
 def _stamp(source: Source) -> str:

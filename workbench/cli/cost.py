@@ -1,10 +1,12 @@
 """`workbench cost`."""
 
+import sys
 from argparse import Namespace
 from typing import Any
 
 from workbench.api.cost import Figures, figures_of
-from workbench.cli.opening import nothing_found, open_history, sync_aloud
+from workbench.archive.sync import keep_expiring
+from workbench.cli.opening import nothing_found, open_history, sync_aloud, tell_expiry
 from workbench.cli.output import print_aligned, print_csv, print_json, warn
 from workbench.cli.remembering import remembered
 from workbench.cost.report import parse_dimensions
@@ -30,7 +32,7 @@ def cost(options: Namespace) -> None:
     by = parse_dimensions(options.by)
     Selection.parse("UTC", options.since, options.until, options.range)  # Refuse a mistake before a long sync.
     history = open_history(options)
-    report = sync_aloud(history, text=False)
+    report = sync_aloud(history, text=False, tells_expiry=False)
     asked = [
         by,
         report.has_unread_text,
@@ -59,6 +61,12 @@ def cost(options: Namespace) -> None:
         _print_basis(history, figures)
         if figures.not_logged_totals:
             _print_not_logged(history, by, figures.not_logged if by else [], figures.not_logged_totals)
+
+    sys.stdout.flush()
+    # Only a sync applies the retention rule.
+    if not (history.scope.is_disposable or history.config.retention_days):
+        keep_expiring(history.catalog, report)
+    tell_expiry(history, report)
 
 
 def _computed(history: History, by: list[str], options: Namespace, has_unread_text: bool) -> tuple[Figures, int]:

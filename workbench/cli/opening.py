@@ -36,7 +36,7 @@ def open_history(options: Namespace, *, reveal: bool = False) -> History:
     )
 
 
-def sync_aloud(history: History, *, text: bool, will_query: bool = True) -> SyncReport:
+def sync_aloud(history: History, *, text: bool, will_query: bool = True, tells_expiry: bool = True) -> SyncReport:
     report = history.sync(text=text, progress=_PreparingProgress(history) if will_query else None)
     warn_of(history, report.problems)
     if (
@@ -45,12 +45,17 @@ def sync_aloud(history: History, *, text: bool, will_query: bool = True) -> Sync
         and len(report.failed_files) >= _store_count(history, report)
     ):
         raise WorkbenchError("Nothing that --store names could be read.")
-    if report.expiring_files and not history.scope.is_disposable:
+    if tells_expiry:
+        tell_expiry(history, report)
+    return report
+
+
+def tell_expiry(history: History, report: SyncReport) -> None:
+    if report.expiring and not history.scope.is_disposable:
         warn(
-            f"The text of {counted(report.expiring_files, 'transcript')} that the agent will soon delete "
+            f"The text of {counted(len(report.expiring), 'transcript')} that the agent will soon delete "
             "is not archived. Run `workbench sync` to keep it."
         )
-    return report
 
 
 def warn_of(history: History, problems: list[str]) -> None:
