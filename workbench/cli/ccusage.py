@@ -76,7 +76,8 @@ def blocks(options: Namespace) -> None:
     whole = Namespace(
         **vars(options) | {"since": None, "until": None, "range": None, "agent": options.agent or "claude"}
     )
-    found = blocks_of(_usage(history, whole, FILTERS, by_quarter=True), now, options.session_length)
+    usage = _usage(history, whole, FILTERS, by_quarter=True)
+    found = blocks_of(usage, now, options.session_length)
     period = Selection.parse(history.zone, options.since, options.until, options.range)
     found = [
         one
@@ -91,6 +92,8 @@ def blocks(options: Namespace) -> None:
         if one["isActive"] or not (options.active or (options.recent and _start(one) < now - _RECENT))
     ]
     found = found[::-1] if options.order == "desc" else found
+    if unpriced := _unpriced_in(found, usage):
+        warn(f"Not in the cost, for want of a price: {unpriced}.")
     if options.format == "json":
         print_json({"blocks": found})
         return
@@ -141,6 +144,7 @@ def statusline(options: Namespace) -> None:
     )
     session = " / ".join(money(one, currency) for one in costs)
     parts = [model, f"{session} session / {money(today or 0, currency)} today / {block}"]
+    parts += [f"no price for {unpriced}"] if active and (unpriced := _unpriced_in([active], usage)) else []
     say(
         " | ".join(map(str, filter(None, [*parts, context and f"{compact(context)} context ({context / window:.0%})"])))
     )
@@ -195,6 +199,11 @@ def _print_table(rows: list[Row], totals: Row, history: History, *, has_models: 
     )
     if unpriced := totals.get("unpricedModels"):
         say(f"Not in the cost, for want of a price: {', '.join(unpriced)}.")
+
+
+def _unpriced_in(shown: list[Block], usage: list[Usage]) -> str:
+    unpriced = {one.model for one in usage if one.microdollars is None}
+    return ", ".join(sorted({model for block in shown for model in block["models"] if model in unpriced}))
 
 
 def _burning(block: Block, history: History, now: datetime) -> str:

@@ -4,7 +4,7 @@ from calendar import monthrange
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from fnmatch import fnmatchcase
-from pathlib import PurePath
+from pathlib import PurePosixPath
 from statistics import fmean, variance
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
@@ -23,7 +23,8 @@ _BASIS_DAYS, _MIN_BASIS_DAYS = 28, 7
 _PERIODS = ("day", "week", "month")
 _SPREADS = 1.28  # Four months in five end within this many standard deviations.
 _DAILY = """
-    select day, project, any_value(project_path) as path, sum(cost_usd) as cost_usd, sum(unpriced_requests) as unpriced
+    select day, project, any_value(project_path) as path, sum(cost_usd) as cost_usd, sum(requests) as requests,
+        sum(unpriced_requests) as unpriced
     from selected
     left join (select session_id, project_path from staging.session_facts) using (session_id)
     where day is not null
@@ -50,7 +51,8 @@ def chosen_budgets(
 
 
 def standing(database: "Database", budgets: list[Budget], zone: str, now: datetime | None = None) -> list[Row]:
-    """Each one's `status` is `over`, `at risk` if the forecast is over, `no such project` or `ok`."""
+    """Each one's `status` is `over`, `at risk` if the forecast or its unpriced requests would take it over,
+    `no such project` or `ok`."""
     now = (now or datetime.now(UTC)).astimezone(ZoneInfo(zone))
     today, rows = now.date(), []
     daily = rows_of(database, selecting(_DAILY, Selection(zone, until=today)))
@@ -60,13 +62,15 @@ def standing(database: "Database", budgets: list[Budget], zone: str, now: dateti
         current = [row for row in own if row["day"] >= first]
         spent = Decimal(sum(row["cost_usd"] or 0 for row in current))
         forecast = _forecast(own, spent, now, last)
-        status = "over" if spent > budget.limit_usd else "at risk" if (forecast[0] or 0) > budget.limit_usd else "ok"
+        unpriced = sum(row["unpriced"] for row in current)
+        is_at_risk = (forecast[0] or spent) + _guess(unpriced, daily) > budget.limit_usd
+        status = "over" if spent > budget.limit_usd else "at risk" if is_at_risk else "ok"
         status = "no such project" if budget.project and not own else status
         rows.append(
             {"project": budget.project, "period": budget.period, "since": first, "until": last, "status": status}
             | {"limit_usd": budget.limit_usd, "spent_usd": spent}
             | dict(zip(("forecast_usd", "low_usd", "high_usd"), forecast, strict=True))
-            | {"unpriced_requests": sum(row["unpriced"] for row in current)}
+            | {"unpriced_requests": unpriced}
         )
     return rows
 
@@ -95,8 +99,16 @@ def chargeback(database: "Database", clients: dict[str, list[str]], selection: S
 
 def matches(row: Row, pattern: str) -> bool:
     """By a project's name, its path or a folder above that, in any case."""
-    names = [row["project"], *(map(str, [path := PurePath(row["path"]), *path.parents]) if row["path"] else ())]
-    return any(name and fnmatchcase(name.lower(), pattern.lower().rstrip("/")) for name in names)
+    path, pattern = (text.replace("\\", "/").lower() for text in (row["path"] or "", pattern))
+    names = [row["project"], *(map(str, [folder := PurePosixPath(path), *folder.parents]) if path else ())]
+    return any(name and fnmatchcase(name.lower(), pattern.rstrip("/")) for name in names)
+
+
+def _guess(unpriced: int, rows: list[Row]) -> Decimal:
+    """What so many requests cost at the mean of the priced ones. With none priced, it could be anything."""
+    if not (priced := sum(row["requests"] - row["unpriced"] for row in rows)):
+        return Decimal("inf" if unpriced else 0)
+    return Decimal(sum(row["cost_usd"] or 0 for row in rows)) * unpriced / Decimal(priced)
 
 
 def _period(kind: str, today: date) -> tuple[date, date]:
