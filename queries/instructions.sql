@@ -46,14 +46,14 @@ loaded as (
     from known
     join announced using (agent, kind, name)
     left join (select session_id, rate, project_path as folder from prefixes) using (session_id)
-    where project_path is null or starts_with(folder || '/', project_path || '/')
+    where project_path is null or starts_with(replace(folder, '\', '/') || '/', replace(project_path, '\', '/') || '/')
     group by number
     union all
     -- A session did not load what is larger than its whole prefix, or missing from a list that it logged.
     select number, count(*), sum(rate)
     from (from known anti join announced using (agent, kind, name)) as unannounced
     join (select * rename (project_path as folder) from prefixes) as sessions using (agent)
-    where (project_path is null or starts_with(folder || '/', project_path || '/'))
+    where (project_path is null or starts_with(replace(folder, '\', '/') || '/', replace(project_path, '\', '/') || '/'))
         and coalesce(carried_tokens, 0) <= prefix_tokens
         and not exists (from announced where announced.session_id = sessions.session_id and announced.kind = unannounced.kind)
     group by number
@@ -74,7 +74,7 @@ used as (
         on calls.agent = known.agent
         and if(target_kind = 'file', regexp_extract(target, '([^/\\]+)[/\\]SKILL\.md$', 1), target) = known.name
         and if(target_kind = 'file', 'skill', target_kind) = if(known.kind = 'prompt', 'skill', known.kind)
-    where project_path is null or starts_with(folder || '/', project_path || '/')
+    where project_path is null or starts_with(replace(folder, '\', '/') || '/', replace(project_path, '\', '/') || '/')
     group by number
 )
 

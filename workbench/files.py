@@ -1,6 +1,8 @@
 """Our own files: where the shipped ones are, and how private ones are written."""
 
 import os
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +30,8 @@ def workbench_home() -> Path:
 def private_folder(path: Path) -> Path:
     """Create `path` and its missing parents, for their owner only."""
     if not path.is_dir():
-        private_folder(path.parent)
+        if path.parent != path:  # A drive may be missing.
+            private_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
     return path
 
@@ -54,6 +57,17 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
-        draft.replace(path)
+        _move(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _move(draft: Path, path: Path) -> None:
+    """Windows refuses while another process, such as a virus scanner, has either file open."""
+    for _ in range(40 if sys.platform == "win32" else 0):
+        try:
+            draft.replace(path)
+            return
+        except PermissionError:
+            time.sleep(0.05)
+    draft.replace(path)

@@ -28,7 +28,7 @@ from workbench.scope import Scope, choose_scope
 from workbench.search.semantic import is_built
 from workbench.sqltext import literal
 from workbench.stores import other
-from workbench.zones import Day, parse_zone
+from workbench.zones import Day, parse_zone, zone_in_variable
 
 if TYPE_CHECKING:
     import duckdb
@@ -480,6 +480,6 @@ class History:
             reveal=reveal,
             shows_text=self.scope.shows_text,
         )
-        if self.chosen_zone:
-            database.zone = self.chosen_zone
+        if zone := self.chosen_zone or zone_in_variable():
+            database.zone = zone
         return database

@@ -1,5 +1,6 @@
 """Run one of our own functions in another process."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -14,3 +15,14 @@ def python_command(entry: str, *arguments: str) -> list[str]:
 
 def workbench_command(*arguments: str) -> list[str]:
     return python_command("workbench.cli:main", *arguments)
+
+
+def take_input() -> int:
+    """Move standard input to a descriptor of its own, for a thread to wait on.
+
+    On Windows, a read that waits on standard input holds up every child process that inherits it, and NumPy's import.
+    """
+    taken = os.dup(0)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return taken

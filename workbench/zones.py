@@ -1,5 +1,6 @@
 """Time zones and dates, as people type them."""
 
+import os
 import re
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo, available_timezones
@@ -22,6 +23,14 @@ def parse_zone(name: str) -> str:
     raise UsageError(
         f'There is no time zone "{name}". {hint if hint.endswith("?") else "Use a name such as Europe/Berlin or UTC."}'
     )
+
+
+def zone_in_variable() -> str | None:
+    """That of a `TZ` which is empty or the path of a zone. DuckDB takes neither as the system does."""
+    if (value := os.environ.get("TZ")) == "":
+        return "UTC"
+    match = re.search(r"/zoneinfo[^/]*/(?:posix/|right/)?(.+)", value or "")
+    return parse_zone(match[1]) if match else None
 
 
 def parse_day(value: Day, *, is_end: bool = False) -> date | None:

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import suppress
 from itertools import pairwise
 
 from workbench.archive.catalog import Catalog, Segment
@@ -28,7 +29,8 @@ def tidy(catalog: Catalog, layer: Layer) -> None:
             alike = [segment for segment in segments if segment.table == table and low <= segment.size < high]
             for end in range(MERGE_COUNT, len(alike) + 1, MERGE_COUNT):
                 _merge(catalog, layer, alike[end - MERGE_COUNT : end])
-    catalog.delete_retired(before=time.time() - GRACE_SECONDS)
+    with suppress(PermissionError):  # On Windows, one that is still open waits for the next sync.
+        catalog.delete_retired(before=time.time() - GRACE_SECONDS)
 
 
 def _merge(catalog: Catalog, layer: Layer, segments: list[Segment]) -> None:

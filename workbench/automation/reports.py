@@ -93,7 +93,7 @@ class Report:
         return "\n".join(filter(None, (one.get("data", {}).get(SUMMARY_TYPE) for one in outputs)))
 
     def _execute(self, scope: Scope) -> None:
-        with TemporaryDirectory(prefix="workbench-") as name:
+        with TemporaryDirectory(prefix="workbench-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
             manager = AsyncKernelManager(
                 kernel_spec_manager=OwnPython(),
@@ -103,7 +103,8 @@ class Report:
             client = NotebookClient(self._notebook, km=manager, record_timing=False)
             environment = kernel_environment(folder, scope.environment(is_synced_elsewhere=True))
             try:
-                asyncio.run(_run_cells(client, manager, env=environment, cwd=self._source.parent))
+                with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:  # ZeroMQ's kind, on Windows too.
+                    runner.run(_run_cells(client, manager, env=environment, cwd=self._source.parent))
             except CellExecutionError as error:
                 if error.ename == UsageError.__name__:
                     raise UsageError(error.evalue) from None
@@ -133,7 +134,7 @@ class Report:
         return "\n\n".join(filter(None, map(_as_markdown, self._pieces()))) + "\n"
 
     def _pdf(self) -> bytes:
-        with TemporaryDirectory(prefix="workbench-") as name:
+        with TemporaryDirectory(prefix="workbench-", ignore_cleanup_errors=True) as name:
             page, pdf = Path(name, "report.html"), Path(name, "report.pdf")
             page.write_text(self._html(), encoding="utf-8")
             command = [str(self._browser), "--headless", "--no-pdf-header-footer", "--disable-background-networking"]

@@ -12,8 +12,12 @@ from workbench.errors import UsageError, WorkbenchError
 
 def main() -> None:
     gc.disable()  # Collections would take a tenth of a short command. Servers turn them on again.
+    # On Windows, a pipe or file would be in a code page that lacks most letters. Its console is in UTF-8 already.
+    encoding = "utf-8" if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING") else None
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
+    if encoding and sys.stdin and not sys.stdin.isatty():
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -25,7 +25,7 @@ def _prompt(history: History, shape: str) -> None:
     with suppress(ImportError):  # Windows edits lines by itself.
         import readline  # noqa: F401
 
-    print(f"Tables: {', '.join(PUBLIC_TABLES)}. End a query with a semicolon, and leave with Ctrl-D.")
+    print(f"Tables: {', '.join(PUBLIC_TABLES)}. End a query with a semicolon, and leave with exit.")
     query = ""
     while True:
         try:

@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from workbench.discovery.recognition import reader_of
 from workbench.discovery.registry import BROKEN_PLUGINS, READERS
 from workbench.readers.contract import Root, Source
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
+# On Windows, a listing has no inodes, and the size that a file had before its writer opened it.
+_stat: Callable[[os.DirEntry[str]], os.stat_result] = os.stat if os.name == "nt" else os.DirEntry.stat
 
 
 class Discovery:
@@ -51,7 +53,7 @@ class Discovery:
                     path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
                     if entry.is_dir():
                         folders.append(path)
-                    elif entry.is_file() and (source := self._source(entry.path, path, entry.stat(), root)):
+                    elif entry.is_file() and (source := self._source(entry.path, path, _stat(entry), root)):
                         yield source
                 except PermissionError as error:
                     self.failures[entry.path] = str(error.strerror)

@@ -19,6 +19,7 @@ from workbench.ledger.canonical import (
     escaped,
     new_id,
     safe,
+    sync_file,
     sync_folder,
     timestamp,
     write_durably,
@@ -92,7 +93,7 @@ def append(store: Store, entries: Iterable[Entry], warn: Callable[[str], None], 
                     event["hash"] = previous = digest(event)
                     _write(file, escaped(canonical(event)) + b"\n")
                     ids.append(event["event_id"])
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
             except BaseException:
                 file.truncate(start)
                 raise

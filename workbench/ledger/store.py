@@ -47,7 +47,8 @@ class Store:
 @contextmanager
 def locking(path: Path, *, to_write: bool = True) -> Iterator[None]:
     """The system releases the lock if this process dies."""
-    with private_file(path).open("rb") as file:
+    # NFS gives an exclusive lock only to a file that is open for writing. A shared folder's may be another user's.
+    with private_file(path).open("rb+" if to_write and os.access(path, os.W_OK) else "rb") as file:
         if sys.platform == "win32":
             import errno
             import msvcrt
@@ -59,8 +60,12 @@ def locking(path: Path, *, to_write: bool = True) -> Iterator[None]:
                 except OSError as error:  # It gives up after ten seconds.
                     if error.errno != errno.EDEADLOCK:
                         raise
+            try:
+                yield
+            finally:  # Closing the file would release it only some time later.
+                msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
         else:
             import fcntl
 
             fcntl.flock(file, fcntl.LOCK_EX if to_write else fcntl.LOCK_SH)
-        yield
+            yield

@@ -16,7 +16,7 @@ from workbench.errors import WorkbenchError
 from workbench.memory import hrr
 from workbench.memory.hrr import Kind
 from workbench.memory.stores import encoded, usual_vector
-from workbench.readers.sqlite import Database
+from workbench.readers.sqlite import Database, address_of
 from workbench.stores.facts import SEPARATOR, Fact, entities_in
 
 WRITABLE_VERSIONS = range(14, 19)
@@ -231,7 +231,7 @@ def erase(path: str) -> bool:
 def _connection(path: str) -> Iterator[sqlite3.Connection]:
     try:
         with closing(
-            sqlite3.connect(f"{Path(path).as_uri()}?mode=rw", _LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
+            sqlite3.connect(address_of(Path(path), "mode=rw"), _LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
         ) as connection:
             connection.text_factory = lambda text: text.decode(errors="replace")
             connection.execute("pragma foreign_keys = on")

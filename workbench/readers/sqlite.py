@@ -10,7 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import msgspec
@@ -183,9 +183,14 @@ def reading(path: str) -> Iterator[Database]:
         raise StoreError("changed while it was read; it is tried again next time", may_pass=True)
 
 
+def address_of(path: PurePath, options: str) -> str:
+    """SQLite refuses a host, so that of a network path on Windows goes into the path."""
+    return f"{re.sub('^file://(?!/)', 'file:////', path.as_uri())}?{options}"
+
+
 @contextmanager
 def _connect(path: str, options: str) -> Iterator[sqlite3.Connection]:
-    address = f"{Path(path).absolute().as_uri()}?{options}"
+    address = address_of(Path(path).absolute(), options)
     with closing(sqlite3.connect(address, LOCK_WAIT_SECONDS, isolation_level=None, uri=True)) as connection:
         connection.text_factory = _as_text
         connection.execute("pragma trusted_schema = off")

@@ -31,7 +31,7 @@ from workbench.errors import UsageError, WorkbenchError
 from workbench.files import shipped, workbench_home
 from workbench.history import History
 from workbench.kernels import OwnPython, kernel_config, kernel_environment
-from workbench.processes import python_command
+from workbench.processes import python_command, take_input
 from workbench.server.answering import Answering
 from workbench.server.background import keep_in_sync
 from workbench.server.bodies import MAX_DRAINED_BYTES, CappedServer
@@ -115,11 +115,12 @@ def serve(
     """Serve until interrupted or, if it is attached, until standard input ends. `announce` gets the address and a
     link."""
     listening.check(history.config)
+    given = take_input() if is_attached else None
     sockets, host, tls = listening.bind(), listening.host, listening.tls()
     listening = listening._replace(port=sockets[0].getsockname()[1])
     address = f"http{'s' * bool(tls)}://{f'[{host}]' if ':' in host else host}:{listening.port}/"
 
-    with TemporaryDirectory(prefix="workbench-") as folder:
+    with TemporaryDirectory(prefix="workbench-", ignore_cleanup_errors=True) as folder:
         server = assemble(history, listening, Path(folder), allows_writes=allows_writes)
         gate, operations = server.web_app.settings["gate"], server.web_app.settings["operations"]
 
@@ -147,8 +148,8 @@ def serve(
             if opens_browser:
                 once = link if is_passed_on else f"{address}?token={gate.single_use_token()}"
                 threading.Thread(target=webbrowser.open, args=[once], daemon=True).start()
-            if is_attached:
-                threading.Thread(target=_follow_input, args=[server, announce_link], daemon=True).start()
+            if given is not None:
+                threading.Thread(target=_follow_input, args=[given, server, announce_link], daemon=True).start()
 
         with keep_in_sync(history), operations.in_background():
             server.io_loop.add_callback(start)
@@ -175,9 +176,9 @@ def assemble(history: History, listening: Listening, folder: Path, *, allows_wri
     return server
 
 
-def _follow_input(server: Any, announce_link: Callable[[], object]) -> None:
+def _follow_input(descriptor: int, server: Any, announce_link: Callable[[], object]) -> None:
     """Each line asks for a link, and the end stops the server."""
-    while typed := os.read(0, 1024):
+    while typed := os.read(descriptor, 1024):
         for _ in range(typed.count(b"\n")):
             server.io_loop.add_callback(announce_link)
     server.io_loop.add_callback(server.stop)

@@ -18,12 +18,12 @@ from typing import IO, Any
 import psutil
 
 from workbench.errors import WorkbenchError
-from workbench.processes import python_command
+from workbench.processes import python_command, take_input
 from workbench.tables.guard import Guard, GuardedResult, Limits
 
 _IDLE_SECONDS = 60
 _GRACE_SECONDS = 2  # For DuckDB to stop by itself.
-_BEGUN, _ENDED = "begun", "ended"
+_ENDED = "ended"
 
 
 class IsolatedGuard:
@@ -54,16 +54,19 @@ class _Worker:
         command = python_command(f"{__name__}:serve")
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._limits, self._answers = limits, SimpleQueue[Any]()
-        self.stop = weakref.finalize(self, _end, self._process, archive)
+        self._pids = {self._process.pid}
+        self.stop = weakref.finalize(self, _end, self._process, self._pids, archive)
         Thread(target=_relay, args=[self._process.stdout, self._answers, self._process.wait], daemon=True).start()
         self._send((make, limits))
 
     def ask(self, query: str) -> object:
         self._send(query)
-        if (answer := self._answers.get()) != _BEGUN:
-            return answer
+        # It answers with its id as a query begins. In a venv on Windows, the process that we started is a launcher.
+        if not isinstance(pid := self._answers.get(), int):
+            return pid
+        self._pids.add(pid)
         with suppress(psutil.NoSuchProcess):
-            if (answer := self._watch(psutil.Process(self._process.pid))) != _ENDED:
+            if (answer := self._watch(psutil.Process(pid))) != _ENDED:
                 return answer
         raise WorkbenchError("The query ended the process that ran it. Narrow it.")
 
@@ -84,24 +87,24 @@ class _Worker:
             _write(self._process.stdin, message)
 
 
-def _end(process: subprocess.Popen[bytes], archive: Path) -> None:
+def _end(process: subprocess.Popen[bytes], pids: set[int], archive: Path) -> None:
     process.kill()
     process.wait()
-    for folder in archive.glob(f"spill-{process.pid}-*"):
+    for folder in (folder for pid in pids for folder in archive.glob(f"spill-{pid}-*")):
         shutil.rmtree(folder, ignore_errors=True)
 
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     questions = SimpleQueue[Any]()
-    Thread(target=_relay, args=[sys.stdin.buffer, questions, lambda: os._exit(0)], daemon=True).start()
+    Thread(target=_relay, args=[os.fdopen(take_input(), "rb"), questions, lambda: os._exit(0)], daemon=True).start()
     make, limits = questions.get()
     guard = None
     with suppress(Empty):
         while query := questions.get(timeout=_IDLE_SECONDS) or " ":
             try:
                 guard = guard or make(limits)
-                answer = guard.select(query, lambda: _write(sys.stdout.buffer, _BEGUN))
+                answer = guard.select(query, lambda: _write(sys.stdout.buffer, os.getpid()))
             except (WorkbenchError, OSError) as error:
                 answer = error
             _write(sys.stdout.buffer, answer)

@@ -1,7 +1,6 @@
 """Add an agent's events to its ledger or, while it may not be written, to a queue beside it."""
 
 import json
-import os
 import time
 
 import msgspec
@@ -9,7 +8,7 @@ import msgspec
 from workbench.errors import WorkbenchError
 from workbench.files import private_file
 from workbench.ledger import Entry, Ledger
-from workbench.ledger.canonical import canonical, new_id, write_durably
+from workbench.ledger.canonical import canonical, new_id, sync_file, write_durably
 
 _SCHEMA = "total-recall-pending-event-v1"
 
@@ -60,7 +59,7 @@ class Saving:
             # The first line break ends a line that was cut short.
             file.write(b"\n" * bool(file.tell()) + b"".join(canonical(record) + b"\n" for record in records))
             file.flush()
-            os.fsync(file.fileno())
+            sync_file(file.fileno())
 
     def _queued(self) -> tuple[list[Entry], list[bytes]]:
         entries, unreadable = [], []

@@ -54,7 +54,8 @@ def place_at(address: str | Path) -> Place:
         raise UsageError("The folder or address is empty.")
     if re.match(r"(?:hf|s3|gs):(?!//)", str(address)):
         raise UsageError(f'"{address}" is no whole address. Write it as s3://bucket/path or hf://datasets/owner/name.')
-    return Folder(Path(str(address).removeprefix("file://"))) if is_folder(address) else Bucket(str(address))
+    folder = re.sub(r"^file://(/(?=[A-Za-z]:))?", "", str(address))
+    return Folder(Path(folder)) if is_folder(address) else Bucket(str(address))
 
 
 class Folder(Place):

@@ -27,6 +27,7 @@ class Matrix:
             if not len(rows := self._rows()):
                 return []
             ids, scores = np.array(rows["id"]), np.asarray(rows["vector"] @ vector)
+            del rows  # Windows lets the next holder of the lock neither cut nor delete a mapped file.
         if among is not None:
             ids, scores = ids[(is_wanted := np.isin(ids, among))], scores[is_wanted]
         count += _MOST_DEAD_ROWS

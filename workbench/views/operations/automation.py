@@ -1,5 +1,6 @@
 """The panels of schedules, runs, destinations, deliveries and hooks."""
 
+import os
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
@@ -57,7 +58,7 @@ class Automation:
             if values["job"] not in jobs():
                 raise UsageError("Choose one of the jobs.")
             try:
-                words = shlex.split(values["parameters"])
+                words = shlex.split(values["parameters"].replace(os.sep, "/"))  # A backslash would be an escape.
             except ValueError as error:
                 raise UsageError(f"The parameters cannot be read: {str(error).lower()}.") from None
             schedule = Schedule(
