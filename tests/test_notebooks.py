@@ -145,6 +145,8 @@ def test_lab_runs_the_users_copy_with_live_panels(spent, chromium):
                 page.get_by_label("Model", exact=True).select_option("claude-haiku-4-5")
                 expect(total(page)).to_have_text("$1.00")
                 expect(bars(page, "Spend over time")).to_have_count(1)
+                (connection,) = Path.home().rglob("kernel-*.json")
+                assert b"curve_publickey" in connection.read_bytes()
         finally:
             lab.terminate()
             lab.communicate()
