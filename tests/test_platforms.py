@@ -13,7 +13,7 @@ from pathlib import PureWindowsPath
 import pytest
 from conftest import PROJECT
 from jupyter_client.manager import AsyncKernelManager
-from transcripts import START, Claude
+from transcripts import START, Claude, encode
 
 import workbench
 from workbench.config import Budget
@@ -89,3 +89,21 @@ def test_blocks_and_the_status_line_name_an_unpriced_model(home, run):
     assert "for want of a price: novel." in run("blocks").err
     ran = subprocess.run(workbench_command("statusline"), input=b"{}", capture_output=True, check=True)
     assert b"no price for novel" in ran.stdout
+
+
+def test_every_spelling_of_a_windows_folder_is_one_project(rows):
+    folders = [r"c:\code\app", "C:/code/app", r"\\?\C:\code\app"]
+    sessions = [Claude(f"s{at}", cwd=folder).reply(f"m{at}") for at, folder in enumerate(folders)]
+    assert rows("select distinct project, project_path from sessions", *sessions) == [("app", r"C:\code\app")]
+
+
+def test_pi_bills_its_summaries_and_hour_long_cache_writes(home, rows):
+    reply = {"role": "assistant", "model": "claude-opus-4-8", "usage": {"cacheWrite": 1000, "cacheWrite1h": 1000}}
+    entries = [
+        {"type": "session", "id": "s1", "cwd": "/code/app"},
+        {"type": "message", "id": "a", "message": reply},
+        {"type": "compaction", "id": "b", "summary": "So far.", "usage": {"input": 1000, "output": 100}},
+    ]
+    (folder := home / ".pi/agent/sessions").mkdir(parents=True)
+    (folder / "t_s1.jsonl").write_bytes(encode(one | {"timestamp": START.isoformat()} for one in entries))
+    assert rows("select cost_usd from requests order by 1") == [(Decimal("0.0075"),), (Decimal("0.01"),)]

@@ -56,18 +56,27 @@ located as (
     left join threads as top on top.session_id = roots.root_session_id
 ),
 
+-- Agents spell one folder on Windows as `c:\app`, `C:/app` or `\\?\C:\app`.
+spelled as (
+    select
+        folder,
+        regexp_extract(folder, '^(?:\\\\\?\\)?([A-Za-z]:[/\\].*)', 1) as on_drive,
+        if(on_drive = '', folder, upper(on_drive[1]) || replace(on_drive[2:], '/', '\')) as spelling
+    from (select distinct folder from located where folder is not null)
+),
+
 -- Worktrees fold into their project. Those of the Codex app keep only the project's name.
 folders as (
     select
         folder,
         regexp_replace(
-            regexp_replace(folder, '[/\\](\.claude[/\\]|\.)worktrees[/\\].*|\b[/\\]$', ''),
+            regexp_replace(spelling, '[/\\](\.claude[/\\]|\.)worktrees[/\\].*|\b[/\\]$', ''),
             '.*[/\\]\.codex[/\\]worktrees[/\\][^/\\]+[/\\]([^/\\]+).*', '\1'
         ) as project_path,
         coalesce(nullif(regexp_extract(project_path, '[^/\\]+$'), ''), project_path) as name,
         regexp_extract(project_path, '([^/\\]+[/\\])?[^/\\]*$') as longer_name,
         nullif(project_path, name) as full_path
-    from (select distinct folder from located where folder is not null)
+    from spelled
 ),
 
 -- A project has its folder's name, with more of the path where two would otherwise be confused.

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from msgspec import field
+
 from workbench.readers.blocks import Block, blocks_of
 from workbench.readers.contract import Position, Reader, Source, Variables, folder_named
 from workbench.readers.conversation import Conversation, ConversationParser
@@ -26,6 +28,8 @@ class Usage(Shape, rename="camel"):
     output: Count | None = None
     cache_read: Count | None = None
     cache_write: Count | None = None
+    cache_write_1h: Count | None = field(default=None, name="cacheWrite1h")
+    reasoning: Count | None = None
     cost: Cost | None = None
 
     def counts(self) -> tuple[int, int, int, int]:
@@ -51,6 +55,9 @@ class Entry(Shape, rename="camel"):
     message: Message | None = None
     content: list[Block] | str | None = None
     summary: str | None = None
+    usage: Usage | None = None  # Of a call that is no reply, such as the one that wrote a summary.
+    model: str | None = None
+    model_id: str | None = None
     name: str | None = None
     cwd: str | None = None
     parent_session: str | None = None
@@ -60,6 +67,7 @@ class Entry(Shape, rename="camel"):
 class Parser(ConversationParser):
     shape = Entry
     session_id: str = ""
+    model: str | None = None
 
     def feed(self, lines: Iterable[tuple[int, Entry]], rows: Rows) -> None:
         for number, entry in lines:
@@ -73,6 +81,9 @@ class Parser(ConversationParser):
                     cwd=entry.cwd,
                     forked_from_session_id=origin and _session_in_name(origin),
                 )
+            self.model = entry.model_id or (entry.message and entry.message.model) or self.model
+            if entry.usage:
+                _bill(talk, number, entry, entry.model or self.model, entry.usage)
             if entry.message:
                 _take_message(talk, number, entry, entry.message)
             elif entry.summary or entry.content:
@@ -80,20 +91,25 @@ class Parser(ConversationParser):
                 talk.say(_key(talk, number, entry, kind), number, entry.timestamp, kind, entry.summary or entry.content)
             elif entry.type == "session_info":
                 talk.name(entry.name, TitleRank.CHOSEN, number)
-            elif entry.type != "session" and entry.type not in _SETTINGS:
+            elif entry.type != "session" and entry.type not in _SETTINGS and not entry.usage:
                 self.unknown_records += 1
+
+
+def _bill(talk: Conversation, number: int, entry: Entry, model: str | None, usage: Usage) -> str:
+    key = _key(talk, number, entry, "-".join(map(str, usage.counts())))
+    if any(usage.counts()):
+        talk.bill(
+            key, number, entry.timestamp, model, usage.counts(), cache_write_1h_tokens=usage.cache_write_1h or 0,
+            reasoning_tokens=usage.reasoning, reported_cost_usd=usage.cost.total if usage.cost else None,
+        )  # fmt: skip
+    return key
 
 
 def _take_message(talk: Conversation, number: int, entry: Entry, message: Message) -> None:
     at = entry.timestamp
     if message.role == "assistant":
         usage = message.usage or Usage()
-        counts = usage.counts()
-        key = _key(talk, number, entry, "-".join(map(str, counts)))
-        if any(counts):
-            talk.bill(
-                key, number, at, message.model, counts, reported_cost_usd=usage.cost.total if usage.cost else None
-            )
+        counts, key = usage.counts(), _bill(talk, number, entry, message.model, usage)
         if message.content or any(counts):
             details = {"request_id": key} if any(counts) else {"is_unlogged": True}  # It was cut off.
             talk.say(key, number, at, "reply", message.content, model=message.model, **details)
@@ -128,6 +144,7 @@ def _session_in_name(path: str) -> str:
 
 class Pi(Reader):
     name = "pi"
+    version = 2
     patterns = ("sessions", "*.jsonl", "--*--")
 
     def default_roots(self, home: Path, variable: Variables) -> list[Path]:

@@ -21,7 +21,7 @@ class Claude(Reader):
     def default_roots(self, home: Path, variable: Variables) -> list[Path]:
         if chosen := variable("CLAUDE_CONFIG_DIR"):
             folders = [chosen] if os.path.isdir(chosen) else chosen.split(",")
-            return [Path(folder.strip()).expanduser() for folder in folders if folder.strip()]
+            return [folder_named(folder.strip(), home) for folder in folders if folder.strip()]
         return [home / ".claude", folder_named(variable("XDG_CONFIG_HOME"), home / ".config") / "claude"]
 
     def find(self, root: Root, walk: Walk) -> Iterator[Source]:
