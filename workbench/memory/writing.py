@@ -231,7 +231,9 @@ def erase(path: str) -> bool:
 def _connection(path: str) -> Iterator[sqlite3.Connection]:
     try:
         with closing(
-            sqlite3.connect(address_of(Path(path), "mode=rw"), _LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
+            sqlite3.connect(
+                address_of(Path(path), "mode=rw"), timeout=_LOCK_WAIT_SECONDS, isolation_level=None, uri=True
+            )
         ) as connection:
             connection.text_factory = lambda text: text.decode(errors="replace")
             connection.execute("pragma foreign_keys = on")

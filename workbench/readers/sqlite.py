@@ -191,7 +191,7 @@ def address_of(path: PurePath, options: str) -> str:
 @contextmanager
 def _connect(path: str, options: str) -> Iterator[sqlite3.Connection]:
     address = address_of(Path(path).absolute(), options)
-    with closing(sqlite3.connect(address, LOCK_WAIT_SECONDS, isolation_level=None, uri=True)) as connection:
+    with closing(sqlite3.connect(address, timeout=LOCK_WAIT_SECONDS, isolation_level=None, uri=True)) as connection:
         connection.text_factory = _as_text
         connection.execute("pragma trusted_schema = off")
         connection.execute("begin")
