@@ -286,7 +286,8 @@ def write_demo_history(home: Path) -> None:
             _write_session(home, rng, task, day, days_ago)
     for name, description in SKILLS.items():
         (folder := home / ".claude/skills" / name).mkdir(parents=True, exist_ok=True)
-        (folder / "SKILL.md").write_text(f"---\nname: {name}\ndescription: {description}\n---\n\n{description}\n")
+        text = f"---\nname: {name}\ndescription: {description}\n---\n\n{description}\n"
+        (folder / "SKILL.md").write_text(text, encoding="utf-8")
     _write_tracedecay(home / ".tracedecay/global.db", today)
     runpy.run_path(str(Path(__file__).with_name("demo_memory.py")))["write_demo_memory"](home, today)
     runpy.run_path(str(Path(__file__).with_name("demo_ledger.py")))["write_demo_ledger"](home, today)

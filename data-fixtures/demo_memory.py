@@ -175,7 +175,7 @@ def write_demo_memory(home: Path, today: date) -> None:
     with new_store(folder / "tracedecay.db") as store:
         _add_facts(store, int(datetime.combine(today, time(), UTC).timestamp()))
         _add_code(store)
-    (folder / "store_manifest.json").write_text(json.dumps({"project_root": "/home/demo/code/billing-api"}))
+    (folder / "store_manifest.json").write_bytes(b'{"project_root": "/home/demo/code/billing-api"}')
     for name, text in INSTRUCTIONS.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text(text, encoding="utf-8")

@@ -18,7 +18,7 @@ def launch(scope: Scope, folder: Path, port: int, *, opens_browser: bool) -> Non
     notifications = state / "settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings"
     if not notifications.exists():
         with replacing(notifications) as draft:
-            draft.write_text(json.dumps({"fetchNews": "false", "checkForUpdates": False}))
+            draft.write_text(json.dumps({"fetchNews": "false", "checkForUpdates": False}), encoding="utf-8")
     os.environ.update(scope.environment(is_synced_elsewhere=False))
     if token := os.environ.get("WORKBENCH_TOKEN"):
         os.environ["JUPYTER_TOKEN"] = token
