@@ -180,5 +180,6 @@ def test_the_guard_stops_at_its_limits_and_goes_on_working(history):
     ]:
         with pytest.raises(workbench.WorkbenchError, match=cause):
             guard.select(query)
+        guard.limits = Limits(memory_mb=100, rows=5, result_mb=1)  # On a busy machine, the time would run out first.
     result = guard.select("from range(1000000000000)")
     assert (result.frame.height, result.is_truncated) == (5, True)
