@@ -12,6 +12,7 @@ import duckdb
 import pytest
 from conftest import contents
 from machines import Machine, decoded, team_rows
+from stories import write
 from transcripts import START, Claude, Codex
 
 import workbench
@@ -76,6 +77,16 @@ def test_a_default_push_has_no_marker_and_exactly_the_columns_that_a_dry_run_pri
         ("app", 12),
         ("cli", 1),
     ]
+
+
+@pytest.mark.parametrize("model", ["/home/MODELMARK/m.gguf", "openai//MODELMARK/m.gguf", r"C:\\MODELMARK\\m.gguf"])
+def test_a_models_path_is_in_no_id_that_is_sent(model, laptop, target):
+    file = write("copilot", laptop.home)
+    file.write_bytes(file.read_bytes().replace(b"claude-sonnet-4-6", model.encode()))
+    laptop.push(target, text="app")
+    assert "MODELMARK" not in decoded(target)
+    query = "select requests.model, count(*) from requests join messages using (request_id) group by 1"
+    assert team_rows(target, query) == [("m.gguf", 3)]
 
 
 def test_real_transcripts_send_no_folder_above_a_project(samples, target, run):

@@ -8,7 +8,8 @@ IDENTITY = ("origin", "user", "machine")  # Every row that is sent starts with t
 
 _PLACE = "session_id root_session_id agent project"
 _TOKENS = "input_tokens output_tokens cache_read_tokens cache_write_tokens cache_write_1h_tokens reasoning_tokens"
-_REDUCED = {
+_PATH_START = r"(^|[:/])(~|\.\.?)?[/\\]"  # Also after a drive or a provider, but not the slash of `vendor/model`.
+REDUCED = {
     # Two projects of one name are told apart by their parents' names. Where no path is logged, the name may be a
     # whole path with dashes for slashes, as Cursor's is.
     "project": r"""nullif(if(
@@ -18,8 +19,10 @@ _REDUCED = {
         regexp_extract(project, '[^-]*$'),
         regexp_extract(project, '[^/\\]*$')
     ), '')""",
-    # A local model may be named by its path.
-    "model": r"regexp_replace(model, '^([A-Za-z]:|~|\.\.?)?[/\\](.*[/\\])?', '')",
+    # A local model may be named by its path, and some agents' requests by their model.
+    "model": rf"if(regexp_matches(model, '{_PATH_START}'), regexp_extract(model, '[^/\\]*$'), model)",
+    "request_id": f"if(regexp_matches(request_id, '{_PATH_START}'), "
+    "split_part(request_id, ':', 1) || ':' || md5(request_id), request_id)",
 }
 
 
@@ -137,5 +140,5 @@ def tables_of(layer: Layer) -> list[str]:
 def allowed_sql(name: str) -> str:
     """All the rows of a table, as they may be sent."""
     table = TABLES[name]
-    columns = (f"{_REDUCED[column]} as {column}" if column in _REDUCED else column for column in table.columns)
+    columns = (f"{REDUCED[column]} as {column}" if column in REDUCED else column for column in table.columns)
     return f"select {', '.join(columns)} from {table.source or name}"

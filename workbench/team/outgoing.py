@@ -16,7 +16,7 @@ from workbench.archive.catalog import Catalog
 from workbench.caches import fingerprint
 from workbench.errors import WorkbenchError
 from workbench.sqltext import identifier, literal, query_file, query_rules
-from workbench.team.allowed import IDENTITY, TABLES, Layer, allowed_sql, tables_of
+from workbench.team.allowed import IDENTITY, REDUCED, TABLES, Layer, allowed_sql, tables_of
 from workbench.team.origins import Origin
 from workbench.why.budgets import matches
 
@@ -77,7 +77,7 @@ class Outgoing:
         """`connect` gives masked tables. `rules` is whatever else their rows depend on, such as prices."""
         self.catalog, self.origin, self.text_patterns = catalog, origin, text_patterns
         self._connect, self._max_session_mb = connect, max_session_mb
-        self._rules = fingerprint(query_rules(), TABLES, rules, origin, max_session_mb)
+        self._rules = fingerprint(query_rules(), TABLES, REDUCED, rules, origin, max_session_mb)
         # Until `settles_at`, the same key means the same shares. It is known without DuckDB.
         self.key = fingerprint(self._rules, catalog.segments(), len(catalog.forgotten()), text_patterns)
         self.settles_at: float | None = None
