@@ -195,6 +195,17 @@ def test_no_copy_of_an_archive_and_no_new_archive_replaces_what_another_sent(lap
     assert team_rows(target, "select count(*), (select count(*) from machines) from requests") == [(3, 3)]
 
 
+def test_a_new_origin_that_reaches_no_target_leaves_the_old_one_in_charge(laptop, target, tmp_path):
+    old = laptop.write(plain("quiet")).push(target, text="app").origin
+    with pytest.raises(UsageError, match="Is it mounted"):
+        laptop.push(tmp_path / "not/mounted", new_origin=True)
+    laptop.forget("quiet")
+    assert (laptop.push(target, text="app").origin, "Words of quiet" in decoded(target)) == (old, False)
+
+    pushed = laptop.push(target, new_origin=True)
+    assert (old.id in pushed.notes[0], laptop.push(target).origin) == (True, pushed.origin)
+
+
 def test_a_push_that_stops_at_any_step_leaves_the_old_rows_or_the_new(laptop, target, monkeypatch):
     laptop.write(session := plain("s", 2)).push(target)
     for count, step in enumerate(("upload", "swap", "delete"), 3):

@@ -29,11 +29,16 @@ class OwnState:
         self._file = StateFile(catalog.folder / "pushes.sqlite", _SCHEMA)
 
     def origin(self, settings: PushSettings, *, is_new: bool = False) -> Origin:
+        """A new one lasts only once it is kept."""
         with self._file.changing() as database:
-            database.execute(f"insert or {'replace' if is_new else 'ignore'} into origin values (1, ?)", [new_token()])
+            database.execute("insert or ignore into origin values (1, ?)", [new_token()])
             (found,) = database.execute("select id from origin").fetchone()
         machine = settings.machine or platform.node().partition(".")[0] or "unknown"
-        return Origin(found, settings.user or _login_name(), machine)
+        return Origin(new_token() if is_new else found, settings.user or _login_name(), machine)
+
+    def keep(self, origin: Origin) -> None:
+        """Call it when a target has been reached, and before anything of this origin is there."""
+        self._file.rows("update origin set id = ? where id != ?", origin.id, origin.id)
 
     def begin(self) -> str:
         """A token for a push, which is on disk before the target can hold it."""

@@ -33,7 +33,8 @@ def push(
         erase(history.catalog, [])
     with history.catalog.writing("push"):
         state = OwnState(history.catalog)
-        origin = state.origin(config.push, is_new=new_origin)
+        before = state.origin(config.push)
+        origin = state.origin(config.push, is_new=True) if new_origin else before
         rules = history.price_book.key, config.accounts
         outgoing = Outgoing(history.catalog, history.connect_apart, rules, origin, patterns, config.push.max_session_mb)
         match scheme_of(address):
@@ -42,4 +43,9 @@ def push(
             case _:
                 pushed = Publisher(outgoing, state, target_at(address), scope.is_demo).push(dry_run=dry_run, full=full)
     pushed.notes += [f'No project matches "{one}", so it sends no text.' for one in outgoing.unmatched_patterns]
+    if new_origin:
+        pushed.notes.append(
+            f"What was sent as origin {before.id}, here or to any other target, stays there with any text. "
+            "`workbench forget` no longer reaches it."
+        )
     return pushed
