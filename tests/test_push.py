@@ -311,3 +311,8 @@ def test_a_wrong_target_is_refused_and_left_as_it_was(home, target, tmp_path, ru
     (target / layout.MARKER).write_text(json.dumps({"format": 2}))
     assert "Upgrade Workbench" in run("push", target).err
     assert list(target.iterdir()) == [target / layout.MARKER]
+
+
+def test_a_connection_string_is_not_taken_for_a_folder(home, run):
+    ran = run("push", "host=127.0.0.1 password=PASSMARK")
+    assert (ran.status, "postgresql://" in ran.err, "PASSMARK" in ran.out + ran.err) == (2, True, False)

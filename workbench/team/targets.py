@@ -98,6 +98,8 @@ def _spelled(given: str, base: Path) -> str:
         raise UsageError("The folder or address is empty.")
     if partial := re.match(r"(?i)(s3|postgres(?:ql)?):(?!//[^/])", given):
         raise UsageError(f'That is no whole address. It starts with "{partial[1].lower()}://" and a name.')
+    if re.match(r"(host|hostaddr|dbname|user|password|port|service|sslmode)\s*=", given):  # libpq's other form.
+        raise UsageError("Write a database as postgresql://USER@HOST:5432/NAME.")
     if whole := re.fullmatch(r"([A-Za-z][\w+.-]+)://(.*)", given):
         return f"{whole[1].lower()}://{whole[2].rstrip('/')}"
     return os.path.realpath(base / os.path.expanduser(given))
