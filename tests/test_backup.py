@@ -209,3 +209,10 @@ def test_each_backup_during_a_sync_is_whole(home, tmp_path, monkeypatch, run):
         assert listed == set(restored.glob("archive/segments/*/*"))
         assert run("cost", "--json").json["totals"]["output_tokens"] == output
         assert workbench.open().sql(count).row(0) == whole
+
+
+def test_a_backup_goes_to_no_place_that_was_not_meant(tmp_path, run):
+    for target, cause in [("", "Name a file"), (f"{tmp_path}/disk/backups/", "Is it mounted")]:
+        ran = run("backup", target)
+        assert (ran.status, cause in ran.err) == (2, True), ran.err
+    assert not (tmp_path / "disk").exists()

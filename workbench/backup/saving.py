@@ -62,13 +62,17 @@ def back_up(target: str | Path, passphrase: str | None, *, overwrite: bool = Fal
 
 
 def file_for(target: str | Path, now: datetime, *, overwrite: bool) -> Path:
-    out = Path(target).expanduser().resolve()
+    if not str(target).strip():
+        raise UsageError("Name a file or a folder for the backup.")
+    out = named = Path(target).expanduser().resolve()
     if out.is_dir() or str(target).endswith(("/", os.sep)):
         out /= f"workbench-{now:%Y%m%dT%H%M%SZ}.backup"
     if "://" in str(target):
         raise UsageError("A backup goes to a file or a folder on this machine. Copy it elsewhere from there.")
     if out.is_relative_to(workbench_home().resolve()):
         raise UsageError(f"A backup cannot lie in {workbench_home()}, which is what it saves.")
+    if not named.parent.is_dir():
+        raise UsageError(f"There is no folder {named.parent}. Is it mounted?")
     if out.exists() and not (overwrite and out.is_file()):
         raise UsageError(f"{out} exists. Name another file or a folder{', or add --overwrite' * out.is_file()}.")
     return out
