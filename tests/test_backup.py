@@ -216,3 +216,11 @@ def test_a_backup_goes_to_no_place_that_was_not_meant(tmp_path, run):
         ran = run("backup", target)
         assert (ran.status, cause in ran.err) == (2, True), ran.err
     assert not (tmp_path / "disk").exists()
+
+
+def test_a_restore_counts_the_sessions_that_the_tables_have(samples, home, tmp_path, monkeypatch, run):
+    shutil.copytree(samples / "home", home, dirs_exist_ok=True)
+    count = workbench.open().sql("select count(*) from sessions").item()
+    run("backup", tmp_path / "one.backup")
+    move_house(home, tmp_path, monkeypatch)
+    assert run("restore", tmp_path / "one.backup", "--json").json["sessions"] == count

@@ -92,7 +92,9 @@ def _sessions_in(home: Path) -> set[str]:
         try:
             if segment.table == "threads":
                 with ParquetFile(catalog.path_of(segment.name)) as file:
-                    found.update(file.read(["session_id"]).column(0).to_pylist())
+                    # A parent whose own file is missing is a session too.
+                    for column in file.read(["session_id", "parent_session_id"]).columns:
+                        found.update(column.drop_null().to_pylist())
         except (OSError, ArrowException) as error:
             raise WorkbenchError(f"The segment {segment.name} cannot be read: {error}") from None
     return found
