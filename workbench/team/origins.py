@@ -27,6 +27,7 @@ class Origin(NamedTuple):
 class OwnState:
     def __init__(self, catalog: Catalog) -> None:
         self._file = StateFile(catalog.folder / "pushes.sqlite", _SCHEMA)
+        self._new_id: str | None = None
 
     def origin(self, settings: PushSettings, *, is_new: bool = False) -> Origin:
         """A new one lasts only once it is kept."""
@@ -34,11 +35,13 @@ class OwnState:
             database.execute("insert or ignore into origin values (1, ?)", [new_token()])
             (found,) = database.execute("select id from origin").fetchone()
         machine = settings.machine or platform.node().partition(".")[0] or "unknown"
-        return Origin(new_token() if is_new else found, settings.user or _login_name(), machine)
+        self._new_id = new_token() if is_new else None
+        return Origin(self._new_id or found, settings.user or _login_name(), machine)
 
-    def keep(self, origin: Origin) -> None:
-        """Call it when a target has been reached, and before anything of this origin is there."""
-        self._file.rows("update origin set id = ? where id != ?", origin.id, origin.id)
+    def keep_origin(self) -> None:
+        """Call it when a target has been reached, and before anything is sent there."""
+        if self._new_id:
+            self._file.rows("update origin set id = ?", self._new_id)
 
     def begin(self) -> str:
         """A token for a push, which is on disk before the target can hold it."""

@@ -36,7 +36,7 @@ class Publisher:
 
     def push(self, *, dry_run: bool = False, full: bool = False, now: datetime | None = None) -> Pushed:
         self._claim(dry_run)
-        self._state.keep(self._origin)
+        self._state.keep_origin()
         name, forgotten = layout.manifest_name(self._origin.id), len(self._outgoing.catalog.forgotten())
         content = self._target.read(name)
         old = None if content is None else self._own(content, full)

@@ -35,7 +35,7 @@ class Loader:
                 self._rehearse(there, exists=schema.check(connection, name, is_demo), full=full)
             else:
                 schema.prepare(connection, name, is_demo)
-                self._state.keep(self._origin)
+                self._state.keep_origin()
                 if self._is_current(there, full=full):
                     there.report_in()
                     there.read()
