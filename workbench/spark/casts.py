@@ -109,6 +109,8 @@ def _comparison(translation: Translation, node: exp.Expr) -> exp.Expr:
     if query := node.args.get("query"):
         if ZONED in (both := {*kinds, translation.type_of(query)}) and len(both) > 1:
             refuse(node)
+        if not _is_plain_filter(node):
+            refuse(node, "There, write it with EXISTS.")
     elif len(kinds) > 1 and (common := next((kind for kind in (*TIMES, *FLOATS) if kind in kinds), None)):
         values = [converted(translation, one, common) for one in operands]
         listed = {"expressions": values[len(names) :]} if node.expressions else {}
@@ -116,6 +118,18 @@ def _comparison(translation: Translation, node: exp.Expr) -> exp.Expr:
     elif "VARCHAR" in kinds and len(kinds) > 1:
         refuse(node, "Compare text with text.")
     return translation.copied(node)
+
+
+def _is_plain_filter(node: exp.Expr) -> bool:
+    """Sail takes `IN (SELECT …)` for false where it is null, unless its negation is a whole condition of a filter."""
+    above = node.parent
+    while isinstance(above, exp.Paren):
+        above = above.parent
+    if is_negated := isinstance(above, exp.Not):
+        above = above and above.parent
+    while isinstance(above, exp.And | exp.Paren) or (isinstance(above, exp.Or) and not is_negated):
+        above = above.parent
+    return isinstance(above, exp.Where | exp.Having | exp.Join)
 
 
 @rule(exp.Coalesce, exp.Greatest, exp.Least)

@@ -21,7 +21,7 @@ RULES: dict[type | str, Rule] = {}  # By the class of a node or, if sqlglot has 
 
 _SAME = (
     exp.And, exp.Boolean, exp.Column, exp.CTE, exp.Distinct, exp.Dot, exp.Except, exp.Exists, exp.From, exp.Group,
-    exp.Having, exp.Identifier, exp.Intersect, exp.Is, exp.Join, exp.Limit, exp.Literal, exp.Neg, exp.Not, exp.Null,
+    exp.Having, exp.Identifier, exp.Is, exp.Join, exp.Limit, exp.Literal, exp.Neg, exp.Not, exp.Null,
     exp.Offset, exp.Or, exp.Order, exp.Ordered, exp.Paren, exp.PropertyEQ, exp.Qualify, exp.Rollup, exp.Select,
     exp.Star, exp.Struct, exp.Subquery, exp.Table, exp.TableAlias, exp.Tuple, exp.Union, exp.Values, exp.Where,
     exp.Window, exp.WindowSpec, exp.With, exp.Abs, exp.Array, exp.DenseRank, exp.Flatten, exp.Lag, exp.Lead, exp.Lower,
@@ -85,6 +85,13 @@ class Translation:
         if isinstance(value, list):
             return list(map(self._part, value))
         return self.of(value) if isinstance(value, exp.Expr) else value
+
+
+@rule(exp.Intersect)
+def _intersect(translation: Translation, node: exp.Intersect) -> exp.Expr:
+    if not node.args.get("distinct"):  # Sail keeps too many of a row.
+        refuse("INTERSECT ALL")
+    return translation.copied(node)
 
 
 @rule(exp.Select)
