@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import stat
+import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -585,3 +586,8 @@ def test_the_page_shows_backups_and_follows_a_new_one(tmp_path):
     back_up(a.ledger, tmp_path / "out")
     page.set()
     assert page.panels["Backups"].frame.select("status", "event_count").rows() == [("current", 3), ("behind", 2)]
+
+
+def test_a_bucket_names_the_extra_that_it_needs(home, run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "s3fs", None)
+    assert 'needs the extra "team"' in run("ledger", "backup", "pull", "--target", "s3://bucket/ledger").err

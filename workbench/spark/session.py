@@ -30,6 +30,7 @@ class Session:
         self._name, *options = address.split(";")
         self._name, self._views = self._name.rstrip("/"), 0
         self._secrets = [value for option in options if len(value := option.partition("=")[2]) > len("false")]
+        warnings.filterwarnings("ignore", r"\[RETRIES_EXCEEDED\]")  # The client's own threads repeat our error.
         with self._explained():
             from pyspark.sql.connect.client.retries import DefaultPolicy
             from pyspark.sql.connect.session import SparkSession

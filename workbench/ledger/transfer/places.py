@@ -5,10 +5,12 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from workbench.errors import UsageError, WorkbenchError
+from workbench.extras import require_extra
 from workbench.files import private_file
 from workbench.ledger.canonical import write_durably
 from workbench.ledger.store import locking
@@ -97,6 +99,8 @@ class Bucket(Place):
         import fsspec  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
         self.address = masked(address.rstrip("/"))
+        if address.startswith("s3://") and not find_spec("s3fs"):
+            require_extra("team")
         with self._reaching():
             self._system, self._root = fsspec.url_to_fs(address.rstrip("/"))
 
