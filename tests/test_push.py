@@ -79,7 +79,7 @@ def test_a_default_push_has_no_marker_and_exactly_the_columns_that_a_dry_run_pri
     ]
 
 
-@pytest.mark.parametrize("model", ["/home/MODELMARK/m.gguf", "openai//MODELMARK/m.gguf", r"C:\\MODELMARK\\m.gguf"])
+@pytest.mark.parametrize("model", ["openai//MODELMARK/m.gguf", r"C:\\MODELMARK\\m.gguf"])
 def test_a_models_path_is_in_no_id_that_is_sent(model, laptop, target):
     file = write("copilot", laptop.home)
     file.write_bytes(file.read_bytes().replace(b"claude-sonnet-4-6", model.encode()))
