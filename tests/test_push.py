@@ -30,6 +30,7 @@ def marked(name="s1", cwd="/code/PARENTMARK/app"):
     session.lines.append({"type": "custom-title", "customTitle": "TITLEMARK", "sessionId": name})
     session.call(f"{name}-1", "Bash", {"command": "COMMANDMARK --all"}, "ERRORMARK: not found", failed=True)
     session.call(f"{name}-2", "Read", {"file_path": "/code/PATHMARK.py"}, "print()", tokens=(10, 10, 0, 9000))
+    session.call(f"{name}-x", "Bash(COMMANDMARK /PATHMARK)", {}, "No such tool", failed=True, tokens=(10, 10, 0, 9200))
     for number in range(3):  # Enough for a signal that names the file.
         edit = {"file_path": "/code/PATHMARK.py", "old_string": "a", "new_string": "b"}
         session.call(f"{name}-edit-{number}", "Edit", edit, tokens=(10, 10, 0, 9500 + number * 100))
@@ -74,7 +75,7 @@ def test_a_default_push_has_no_marker_and_exactly_the_columns_that_a_dry_run_pri
         assert found.types == list(map(duckdb.dtype, layout.columns_of(table).values()))
     assert team_rows(target, "select project from sessions where agent = 'cursor'") == [("site",)]
     assert team_rows(target, "select project, count(*) from requests group by 1 order by 1") == [
-        ("app", 12),
+        ("app", 14),
         ("cli", 1),
     ]
 
@@ -94,6 +95,8 @@ def test_real_transcripts_send_no_folder_above_a_project(samples, target, run):
     own = run("cost", "--by", "agent,day", "--json").json["rows"]
     assert run("push", target).status == 0
     assert run("cost", "--by", "agent,day", "--json", "--team", target).json["rows"] == own
+    names = "select distinct name from cost_attribution order by 1"
+    assert team_rows(target, names) == workbench.open().sql(names).rows()
     assert re.findall(r"usera|userb|userc|usere\b|/home/|/Users/", decoded(target)) == []
 
 
@@ -108,7 +111,7 @@ def test_text_goes_masked_for_the_chosen_projects_and_targets_only(laptop, targe
     assert "PROMPTMARK" not in decoded(tmp_path / "company")
     team = workbench.open(team=target, tz="UTC")
     assert [hit.session_id for hit in team.search("ERRORMARK").rows] == ["claude:s1"]
-    for columns in ("* exclude (model) from messages", "* from tool_calls", "* from file_edits"):
+    for columns in ("* exclude (model) from messages", "* exclude (name) from tool_calls", "* from file_edits"):
         query = f"select {columns} where session_id = 'claude:s1' order by all"
         assert team.sql(query).rows() == laptop.do(lambda own, query=query: own.sql(query).rows())
 

@@ -23,6 +23,14 @@ REDUCED = {
     "model": rf"if(regexp_matches(model, '{_PATH_START}'), regexp_extract(model, '[^/\\]*$'), model)",
     "request_id": f"if(regexp_matches(request_id, '{_PATH_START}'), "
     "split_part(request_id, ':', 1) || ':' || md5(request_id), request_id)",
+    # A model can call a tool that does not exist, with a whole command for its name. Only our own names have spaces.
+    "name": r"""if(
+        name in (
+            'inherited context', 'kept through compaction', 'unlogged growth', 'no context logged', 'web search fee'
+        ),
+        name,
+        regexp_extract(name, '^[\pL\pN_.:@-]*(/[\pL\pN_-]+$)?')
+    )""",
 }
 
 
