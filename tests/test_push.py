@@ -12,6 +12,7 @@ import duckdb
 import pytest
 from conftest import contents
 from machines import Machine, decoded, team_rows
+from stories import write
 from transcripts import START, Claude, Codex
 
 import workbench
@@ -29,6 +30,7 @@ def marked(name="s1", cwd="/code/PARENTMARK/app"):
     session.lines.append({"type": "custom-title", "customTitle": "TITLEMARK", "sessionId": name})
     session.call(f"{name}-1", "Bash", {"command": "COMMANDMARK --all"}, "ERRORMARK: not found", failed=True)
     session.call(f"{name}-2", "Read", {"file_path": "/code/PATHMARK.py"}, "print()", tokens=(10, 10, 0, 9000))
+    session.call(f"{name}-x", "Bash(COMMANDMARK /PATHMARK)", {}, "No such tool", failed=True, tokens=(10, 10, 0, 9200))
     for number in range(3):  # Enough for a signal that names the file.
         edit = {"file_path": "/code/PATHMARK.py", "old_string": "a", "new_string": "b"}
         session.call(f"{name}-edit-{number}", "Edit", edit, tokens=(10, 10, 0, 9500 + number * 100))
@@ -73,9 +75,19 @@ def test_a_default_push_has_no_marker_and_exactly_the_columns_that_a_dry_run_pri
         assert found.types == list(map(duckdb.dtype, layout.columns_of(table).values()))
     assert team_rows(target, "select project from sessions where agent = 'cursor'") == [("site",)]
     assert team_rows(target, "select project, count(*) from requests group by 1 order by 1") == [
-        ("app", 12),
+        ("app", 14),
         ("cli", 1),
     ]
+
+
+@pytest.mark.parametrize("model", ["openai//MODELMARK/m.gguf", r"C:\\MODELMARK\\m.gguf"])
+def test_a_models_path_is_in_no_id_that_is_sent(model, laptop, target):
+    file = write("copilot", laptop.home)
+    file.write_bytes(file.read_bytes().replace(b"claude-sonnet-4-6", model.encode()))
+    laptop.push(target, text="app")
+    assert "MODELMARK" not in decoded(target)
+    query = "select requests.model, count(*) from requests join messages using (request_id) group by 1"
+    assert team_rows(target, query) == [("m.gguf", 3)]
 
 
 def test_real_transcripts_send_no_folder_above_a_project(samples, target, run):
@@ -83,6 +95,8 @@ def test_real_transcripts_send_no_folder_above_a_project(samples, target, run):
     own = run("cost", "--by", "agent,day", "--json").json["rows"]
     assert run("push", target).status == 0
     assert run("cost", "--by", "agent,day", "--json", "--team", target).json["rows"] == own
+    names = "select distinct name from cost_attribution order by 1"
+    assert team_rows(target, names) == workbench.open().sql(names).rows()
     assert re.findall(r"usera|userb|userc|usere\b|/home/|/Users/", decoded(target)) == []
 
 
@@ -97,7 +111,7 @@ def test_text_goes_masked_for_the_chosen_projects_and_targets_only(laptop, targe
     assert "PROMPTMARK" not in decoded(tmp_path / "company")
     team = workbench.open(team=target, tz="UTC")
     assert [hit.session_id for hit in team.search("ERRORMARK").rows] == ["claude:s1"]
-    for columns in ("* exclude (model) from messages", "* from tool_calls", "* from file_edits"):
+    for columns in ("* exclude (model) from messages", "* exclude (name) from tool_calls", "* from file_edits"):
         query = f"select {columns} where session_id = 'claude:s1' order by all"
         assert team.sql(query).rows() == laptop.do(lambda own, query=query: own.sql(query).rows())
 
@@ -182,6 +196,17 @@ def test_no_copy_of_an_archive_and_no_new_archive_replaces_what_another_sent(lap
     shutil.rmtree(laptop.home / ".claude")
     laptop.push(target)
     assert team_rows(target, "select count(*), (select count(*) from machines) from requests") == [(3, 3)]
+
+
+def test_a_new_origin_that_reaches_no_target_leaves_the_old_one_in_charge(laptop, target, tmp_path):
+    old = laptop.write(plain("quiet")).push(target, text="app").origin
+    with pytest.raises(UsageError, match="Is it mounted"):
+        laptop.push(tmp_path / "not/mounted", new_origin=True)
+    laptop.forget("quiet")
+    assert (laptop.push(target, text="app").origin, "Words of quiet" in decoded(target)) == (old, False)
+
+    pushed = laptop.push(target, new_origin=True)
+    assert (old.id in pushed.notes[0], laptop.push(target).origin) == (True, pushed.origin)
 
 
 def test_a_push_that_stops_at_any_step_leaves_the_old_rows_or_the_new(laptop, target, monkeypatch):
@@ -289,3 +314,8 @@ def test_a_wrong_target_is_refused_and_left_as_it_was(home, target, tmp_path, ru
     (target / layout.MARKER).write_text(json.dumps({"format": 2}))
     assert "Upgrade Workbench" in run("push", target).err
     assert list(target.iterdir()) == [target / layout.MARKER]
+
+
+def test_a_connection_string_is_not_taken_for_a_folder(home, run):
+    ran = run("push", "host=127.0.0.1 password=PASSMARK")
+    assert (ran.status, "postgresql://" in ran.err, "PASSMARK" in ran.out + ran.err) == (2, True, False)

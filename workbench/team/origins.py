@@ -27,13 +27,21 @@ class Origin(NamedTuple):
 class OwnState:
     def __init__(self, catalog: Catalog) -> None:
         self._file = StateFile(catalog.folder / "pushes.sqlite", _SCHEMA)
+        self._new_id: str | None = None
 
     def origin(self, settings: PushSettings, *, is_new: bool = False) -> Origin:
+        """A new one lasts only once it is kept."""
         with self._file.changing() as database:
-            database.execute(f"insert or {'replace' if is_new else 'ignore'} into origin values (1, ?)", [new_token()])
+            database.execute("insert or ignore into origin values (1, ?)", [new_token()])
             (found,) = database.execute("select id from origin").fetchone()
         machine = settings.machine or platform.node().partition(".")[0] or "unknown"
-        return Origin(found, settings.user or _login_name(), machine)
+        self._new_id = new_token() if is_new else None
+        return Origin(self._new_id or found, settings.user or _login_name(), machine)
+
+    def keep_origin(self) -> None:
+        """Call it when a target has been reached, and before anything is sent there."""
+        if self._new_id:
+            self._file.rows("update origin set id = ?", self._new_id)
 
     def begin(self) -> str:
         """A token for a push, which is on disk before the target can hold it."""
