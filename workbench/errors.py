@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+IF_DAMAGED = "If the archive is damaged, restore it from a backup or run `workbench doctor --repair`."
+
 
 class WorkbenchError(Exception):
     """Something failed; the message names the cause and what to do."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,11 +26,16 @@ def record_batch(types: dict[str, str], columns: Sequence[Sequence[Any]]) -> "Re
     arrays = [
         Array(values, plain[kind])
         if kind in plain
-        else Array(to_builtins(values), DataType.string()).cast(DataType.timestamp("us", tz="UTC"))
+        else Array(_believable(values), DataType.string()).cast(DataType.timestamp("us", tz="UTC"))
         for kind, values in zip(types.values(), columns, strict=True)
     ]
     fields = [Field(name, array.type, nullable=True) for name, array in zip(types, arrays, strict=True)]
     return RecordBatch.from_arrays(arrays, schema=Schema(fields))
+
+
+def _believable(times: Sequence[Any]) -> list[str | None]:
+    """As ISO text. A placeholder such as the year 1 or 9999 is unknown: in some zone, Python could not hold it."""
+    return [text if text and "1900" < text < "3000" else None for text in to_builtins(times)]
 
 
 def write_parquet(
@@ -40,7 +46,7 @@ def write_parquet(
 
     arro3.io.write_parquet(
         Table.from_batches(batches),
-        path,
+        content := BytesIO(),  # arro3 panics when a disk is full.
         compression="zstd(1)",
         data_page_size_limit=8 * 2**20,
         dictionary_enabled=False,
@@ -48,6 +54,7 @@ def write_parquet(
         max_row_group_size=group_rows,
         skip_arrow_metadata=True,
     )
+    path.write_bytes(content.getbuffer())
 
 
 @contextmanager

@@ -48,7 +48,7 @@ class StateFile:
             with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
                 yield database
         except sqlite3.Error as error:
-            raise WorkbenchError(f"Cannot use {self.path}: {error}.") from error
+            raise _unusable(self.path, error) from error
 
 
 @contextmanager
@@ -60,8 +60,14 @@ def exclusively(path: Path, on_wait: Callable[[], None] = lambda: None) -> Itera
                 lock.execute("pragma journal_mode = off")
                 lock.execute("begin exclusive")
                 break
-            except sqlite3.OperationalError as error:
+            except sqlite3.DatabaseError as error:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise WorkbenchError(f"Cannot lock {path}: {error}.") from error
+                    raise _unusable(path, error) from error
                 on_wait()
         yield
+
+
+def _unusable(path: Path, error: sqlite3.Error) -> WorkbenchError:
+    is_damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    advice = " Restore it from a backup, or move it away to start anew." if is_damaged else ""
+    return WorkbenchError(f"Cannot use {path}: {error}.{advice}")

@@ -83,8 +83,11 @@ class Catalog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         file = folder / "catalog.sqlite"
-        if (folder / "segments").exists() and not file.exists():
-            raise WorkbenchError(f"{file} is missing. Restore it from a backup, or move {folder} away to start anew.")
+        # SQLite takes an empty file for a new database, in which no segment would count.
+        if (folder / "segments").exists() and not (file.exists() and file.stat().st_size):
+            raise WorkbenchError(
+                f"{file} is missing or empty. Restore it from a backup, or move {folder} away to start anew."
+            )
         self._transaction = StateFile(file, _SCHEMA, FORMAT_VERSION).transaction
 
     def path_of(self, name: str) -> Path:
@@ -146,6 +149,12 @@ class Catalog:
             database.executemany(
                 "update segments set retired_at = ? where name = ?", [(time.time(), name) for name, _ in old]
             )
+
+    def give_up(self, layer: Layer, segments: Iterable[Segment]) -> None:
+        """Stop counting these, and have the layer's sources read again from their start."""
+        with self._transaction() as database:
+            database.executemany("delete from segments where name = ?", [(name,) for name, _ in segments])
+            database.execute("update sources set stamp = '' where layer = ?", (layer,))
 
     def delete_retired(self, before: float) -> None:
         with self._transaction() as database:

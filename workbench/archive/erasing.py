@@ -3,8 +3,8 @@
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Container
-from contextlib import ExitStack
+from collections.abc import Container, Iterator
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 from workbench.archive import upkeep
@@ -17,11 +17,18 @@ from workbench.readers.records import TABLES, Layer
 _LOCKS = ("usage", "text", "index", "documents", "signals", "attribution", "vectors")
 
 
-def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
-    """Add these tombstones, and carry out all that are not carried out yet."""
+@contextmanager
+def alone(catalog: Catalog) -> Iterator[None]:
+    """Be the only writer of all layers and caches."""
     with ExitStack() as locks:
         for name in _LOCKS:
             locks.enter_context(catalog.writing(name))
+        yield
+
+
+def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
+    """Add these tombstones, and carry out all that are not carried out yet."""
+    with alone(catalog):
         catalog.add_tombstones(tombstones)
         pending = catalog.tombstones(only_pending=True)
         forgotten = dict.fromkeys(one.session_id for one in pending)

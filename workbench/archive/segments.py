@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import xxhash
 from msgspec.structs import astuple
 
 from workbench.archive.catalog import Segment
@@ -20,6 +21,7 @@ from workbench.sqltext import columns_of_struct
 if TYPE_CHECKING:
     from arro3.core import RecordBatch
 
+_CHECKSUM_DIGITS = 32  # A shorter name is a random one.
 _BATCH_ROWS = 500  # Records become columns while they are still in the processor's cache.
 _REPETITIVE = ("session_id", "model", "branch", "kind", "name", "source_path")
 _GROUP_ROWS = {"parts": 2048, "calls": 2048, "results": 256}  # One text is read without unpacking many others.
@@ -47,9 +49,25 @@ def new_segment(archive: Path, layer: Layer, table: str, job_number: int, made: 
     yield draft
     with draft.open("rb+") as file:
         os.fsync(file.fileno())
-    segment = Segment(f"{table}/{job_number:010}-{draft.name}.parquet", draft.stat().st_size)
+    segment = Segment(f"{table}/{job_number:010}-{_checksum(draft)}.parquet", draft.stat().st_size)
     draft.replace(archive / "segments" / segment.name)
     made.append(segment)
+
+
+def is_intact(path: Path, size: int) -> bool:
+    """Parquet readers notice only some damage, so a segment is named for its content."""
+    named = path.stem.partition("-")[2]
+    if not path.is_file() or path.stat().st_size != size:
+        return False
+    return len(named) != _CHECKSUM_DIGITS or named == _checksum(path)
+
+
+def _checksum(path: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while piece := file.read(2**20):
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 def write_segment(path: Path, table: str, batches: list["RecordBatch"]) -> None:

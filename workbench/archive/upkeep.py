@@ -2,10 +2,11 @@
 
 import shutil
 import time
+from collections.abc import Iterable
 from itertools import pairwise
 
 from workbench.archive.catalog import Catalog, Segment
-from workbench.archive.segments import new_segment
+from workbench.archive.segments import is_intact, new_segment
 from workbench.readers.records import TABLES, Layer
 from workbench.sqltext import literal, read_parquet
 
@@ -31,9 +32,15 @@ def tidy(catalog: Catalog, layer: Layer) -> None:
     catalog.delete_retired(before=time.time() - GRACE_SECONDS)
 
 
+def damaged(catalog: Catalog, segments: Iterable[Segment]) -> list[Segment]:
+    return [one for one in segments if not is_intact(catalog.path_of(one.name), one.size)]
+
+
 def _merge(catalog: Catalog, layer: Layer, segments: list[Segment]) -> None:
     import duckdb
 
+    if damaged(catalog, segments):  # The merged one would pass for intact.
+        return
     table, newest = segments[-1].table, segments[-1].job_number
     paths = read_parquet([catalog.path_of(segment.name) for segment in segments])
     merged: list[Segment] = []

@@ -21,7 +21,9 @@ def run_in_parallel(jobs: list[Job], count: int, meanwhile: Callable[[], None]) 
     waiting = deque(jobs)
     answers: SimpleQueue[tuple[Job, Outcome | Exception]] = SimpleQueue()
     command = python_command("workbench.archive.jobs:serve")
-    workers = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(count)]
+    pipe = subprocess.PIPE
+    # Away from the terminal, so that Ctrl-C does not reach one that is still starting.
+    workers = [subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True) for _ in range(count)]
 
     def supply(worker: subprocess.Popen[bytes]) -> None:
         assert worker.stdin

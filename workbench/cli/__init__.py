@@ -45,4 +45,12 @@ def run(arguments: Sequence[str]) -> int:
 
 def dispatch(options: Namespace) -> int:
     module, _, function = options.handler.partition(":")
-    return getattr(import_module(f"workbench.cli.{module}"), function)(options) or 0
+    try:
+        return getattr(import_module(f"workbench.cli.{module}"), function)(options) or 0
+    except Exception:
+        if "_duckdb" not in sys.modules:
+            raise
+        from workbench.tables.mistakes import explained
+
+        with explained():  # Our own queries too can meet Ctrl-C, a full disk or a damaged file.
+            raise

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from workbench.api.rows import fetch
+from workbench.archive.repairing import check, repair
 from workbench.cli.opening import open_history
-from workbench.cli.output import print_aligned, print_json, say
+from workbench.cli.output import print_aligned, print_json, say, warn
 from workbench.cost.report import unpriced_sql
 from workbench.cost.selection import Selection
 from workbench.files import workbench_home
@@ -20,6 +21,10 @@ _SECOND_HAND_SHOWN = 10
 
 def doctor(options: Namespace) -> None:
     history = open_history(options)
+    if not options.repair:
+        check(history.catalog)
+    elif lost := repair(history.catalog):
+        warn(f"Gave up {counted(len(lost), 'damaged segment')}. Import again whatever you had imported.")
     report = history.sync()
 
     def rows(query: str) -> list[dict[str, Any]]:

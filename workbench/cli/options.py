@@ -149,7 +149,8 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     sync.add_argument("--no-index", action="store_true", help="leave the index for the next search")
     added = command("import", "archive:import_path", "add a chat export or a session store for good", ["json"])
     added.add_argument("file", metavar="PATH", help="a ChatGPT or claude.ai export, a SQLite store or a folder")
-    command("doctor", "doctor:doctor", "what was found, skipped and broken", ["json"])
+    doctor = command("doctor", "doctor:doctor", "what was found, skipped and broken", ["json"])
+    doctor.add_argument("--repair", action="store_true", help="give up damaged segments, and make the caches again")
 
     actions = group("memory", "compare and clean what the agents remember")
     similar = command(

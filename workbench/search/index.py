@@ -1,7 +1,8 @@
 """The index of words. It holds masked text only, and can be deleted at any time."""
 
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import msgspec
 import tantivy
 from tantivy import FieldType, Filter, Occur, Query, TextAnalyzerBuilder, Tokenizer
 
+from workbench.errors import IF_DAMAGED, WorkbenchError
 from workbench.files import private_folder, replacing
 from workbench.search.results import COUNTED, UNDATED, Bounds, Found, Matches
 from workbench.terms import Term, spaced
@@ -26,6 +28,18 @@ UNSURE = "zzunsurezz"
 def folded(text: str) -> str:
     """As the index takes it: in lower case and without accents. That is much quicker here than word by word."""
     return (text if text.isascii() else "".join(_FOLDER.analyze(spaced(text)))).lower()
+
+
+@contextmanager
+def index_errors() -> Iterator[None]:
+    """tantivy answers a full disk or a damaged file with a bare ValueError, or with a panic."""
+    try:
+        yield
+    except BaseException as error:
+        if type(error).__name__ not in ("ValueError", "PanicException"):
+            raise
+        advice = "" if re.search(r"\(os error|Os \{", str(error)) else f" {IF_DAMAGED}"
+        raise WorkbenchError(f"Cannot use the search index: {error}.{advice}") from error
 
 
 class Session(NamedTuple):

@@ -14,7 +14,7 @@ from workbench.discovery.registry import READERS
 from workbench.errors import UsageError, suggestion
 from workbench.masking import mask_sql
 from workbench.search.fusion import fused
-from workbench.search.index import Index, Session, State
+from workbench.search.index import Index, Session, State, index_errors
 from workbench.search.patterns import Wanted
 from workbench.search.results import COUNTED, FACETS, ROLES, Bounds, Found, Hit, Matches, Mode, Results, snippet_of
 from workbench.search.scanning import rank_and_sift, scan, sift
@@ -42,6 +42,7 @@ class Searcher:
         self._state, self._texts = State(), Texts(catalog)
         self._index: Index | None = None
 
+    @index_errors()
     def refresh(self) -> Index:
         """Bring the index up to date, unless it is."""
         rules = fingerprint(_FORMAT, query_rules(), mask_sql("text"), len(self._catalog.forgotten()))
@@ -105,6 +106,7 @@ class Searcher:
         ]
         return Results(matches.total, hits, self._facets(matches) if facets else {}, matches.is_total, note)
 
+    @index_errors()
     def _by_text(
         self, index: Index, text: str, mode: Mode, bounds: Bounds, page: slice, *, ignore_case: bool, facets: bool
     ) -> tuple[Matches, Wanted | None]:
@@ -135,6 +137,7 @@ class Searcher:
         counts = {name: Counter(filter(None, (getattr(one, name) for one in found))) for name in COUNTED}
         return Matches(len(found), found[page], counts), note
 
+    @index_errors()
     def _bounds(self, index: Index, filters: Mapping[str, str | None], period: tuple[int | None, int | None]) -> Bounds:
         for name in filters.keys() - FACETS:
             raise UsageError(f'There is no filter "{name}". {suggestion(name, FACETS)}')

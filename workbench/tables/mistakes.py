@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.errors import IF_DAMAGED, UsageError, WorkbenchError, suggestion
 from workbench.tables.engine import duckdb
 from workbench.tables.schema import PUBLIC_TABLES, describe
 
 _MISTYPED = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException, duckdb.ConversionException)
+# One of our files is named, or the error comes from a library under the Parquet reader.
+_DAMAGED = re.compile(r"archive[\\/](segments|cache)[\\/]\S+\.parquet|ZSTD|TProtocol|^(?![\w -]*Error: )")
 
 
 def no_such_table(name: str) -> UsageError:
@@ -43,4 +45,6 @@ def explained(query: str = "") -> Iterator[None]:
                 hint = hint if hint.endswith("?") else f"List the columns with: describe {tables[0]}"
                 raise UsageError(f'There is no column "{name}". {hint}') from None
         line = " ".join(re.split(r"\n\s*\n|\nLINE \d|\n\tCandidate functions", message)[0].split())
+        if not isinstance(error, _MISTYPED) and _DAMAGED.search(str(error)):
+            line = f"{line.rstrip('.')}. {IF_DAMAGED}"
         raise (UsageError if isinstance(error, _MISTYPED) else WorkbenchError)(line) from None
