@@ -1,5 +1,6 @@
 """The list of schedules, and the moment at which each becomes a run."""
 
+import math
 import time
 
 import msgspec
@@ -9,6 +10,8 @@ from workbench.automation.jobs import Schedule
 from workbench.automation.timing import next_after
 from workbench.errors import UsageError
 from workbench.state import Row
+
+_CORRECTION_SECONDS = 3 * 3600  # As in cron. After a smaller step back, what has run does not run again.
 
 
 def schedule_in(row: Row) -> Schedule:
@@ -73,6 +76,7 @@ class Schedules:
 
         After downtime, the one run stands for all that were missed.
         """
+        self._follow_clock(now)
         due = "select * from schedules where next_at <= ?"
         if not self._book.rows(due, now):
             return
@@ -84,6 +88,14 @@ class Schedules:
                 fired = row["fired"] + database.execute(insert, [row["name"], row["spec"], row["next_at"]]).rowcount
                 update = "update schedules set next_at = ?, fired = ? where name = ?"
                 database.execute(update, [_next(schedule_in(dict(row)), fired, now), fired, row["name"]])
+
+    def _follow_clock(self, now: float) -> None:
+        """A time that was worked out by a clock far ahead would hold its schedule up until then."""
+        for row in self._book.rows("select * from schedules where next_at > ?", later := now + _CORRECTION_SECONDS):
+            schedule = schedule_in(row)
+            if (_next(schedule, row["fired"], later) or math.inf) < row["next_at"]:
+                update = "update schedules set next_at = ? where name = ? and next_at = ?"
+                self._book.rows(update, _next(schedule, row["fired"], now), row["name"], row["next_at"])
 
 
 def _next(schedule: Schedule, fired: int, now: float) -> float | None:
