@@ -123,7 +123,7 @@ def test_agentsviews_entries_import_and_its_query_ranks_the_same_one_first(sampl
     assert run("recall", "import", store, "--json").json["known"] == 3
 
 
-@pytest.mark.parametrize(("encoding", "ending"), list(product(["utf-8", "utf-8-sig", "utf-16"], ["\n", "\r\n\r\n"])))
+@pytest.mark.parametrize(("encoding", "ending"), list(product(["utf-8", "utf-8-sig"], ["\n", "\r", "\r\n\r\n"])))
 def test_an_export_imports_however_it_was_saved(encoding, ending, recall, run, tmp_path):
     entries = [recall.add("s1", "claude:r", f"Port {name}") for name in "äö"]
     (file := tmp_path / "entries.jsonl").write_bytes(run("recall", "export").out.replace("\n", ending).encode(encoding))

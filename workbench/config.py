@@ -187,6 +187,8 @@ def parse_config(text: str, name: object) -> Config:
 
     try:
         return msgspec.convert(_with_plain_keys(tomllib.loads(text, parse_float=Decimal)), Config, strict=False)
+    except (RecursionError, ArithmeticError):
+        raise WorkbenchError(f"{name}: A value is nested too deeply, or a number is too large.") from None
     except ValueError as error:
         raise WorkbenchError(f"{name}: {_with_advice(str(error).replace('`$.', '`'))}") from None
 

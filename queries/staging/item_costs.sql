@@ -3,7 +3,7 @@ with
 
 arrived as materialized (
     -- Four bytes are taken for a token. That only divides a growth which was measured.
-    select *, name = 'reply' as is_reply, size // 4 + 1 as guess
+    select *, kind = 'reply' and name = 'reply' as is_reply, size // 4 + 1 as guess
     from staging.arrivals
 ),
 

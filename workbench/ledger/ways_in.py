@@ -3,16 +3,18 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
+from typing import IO
 
 import msgspec
 
 from workbench.errors import UsageError, suggestion
 from workbench.ledger.appending import Entry
 from workbench.ledger.canonical import Record, new_id, timestamp
+from workbench.ledger.chain import MAX_LINE_BYTES
 from workbench.masking import masked
 
 SOURCE_TYPES = ("agent_transcript", "calendar", "crm", "email", "github", "meeting", "slack", "ticket")
@@ -36,9 +38,11 @@ def text_of(content: bytes, name: object) -> str:
     return re.sub(r"\r\n?", "\n", text).strip()
 
 
-def notes_in(lines: Iterable[bytes], name: object, defaults: Record) -> Iterator[Entry]:
+def notes_in(file: IO[bytes], name: object, defaults: Record) -> Iterator[Entry]:
     """One JSON object a line."""
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
+        if len(line) > MAX_LINE_BYTES:
+            raise UsageError(f"{name}, line {number}: it has over {MAX_LINE_BYTES >> 20} MiB. Nothing was added.")
         if not (text := text_of(line, f"{name}, line {number},")):
             continue
         try:

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from workbench.caches import fingerprint
 from workbench.errors import UsageError, WorkbenchError
+from workbench.ledger.ways_in import text_of
 from workbench.readers.shapes import moment
 from workbench.readers.sqlite import ENDINGS, StoreError, reading
 from workbench.recall.citing import Cited, Citing
@@ -173,9 +174,10 @@ def _of_lines(path: Path) -> list[tuple[str, Any]]:
             whole.get("rows", [whole]) if isinstance(whole, dict) else whole if isinstance(whole, list) else [whole]
         )
         return [(f"entry {number}", record) for number, record in enumerate(listed, 1)]
-    for number, line in enumerate(data.decode(json.detect_encoding(data), "replace").split("\n"), 1):
+    for number, line in enumerate(data.splitlines(), 1):
+        text = text_of(line, f"{path}, line {number},")
         try:
-            records += [(f"line {number}", json.loads(line))] if line.strip() else []
+            records += [(f"line {number}", json.loads(text))] if text else []
         except (ValueError, RecursionError):
             raise WorkbenchError(f"{path}, line {number}: It is not JSON. Nothing was imported.") from None
     return records

@@ -13,7 +13,7 @@ from workbench.readers.shapes import Shape, Time, decoded
 from workbench.stores.facts import SEPARATOR, Fact, entities_in
 from workbench.stores.outlines import outline_facts
 
-MAX_FILE_BYTES = 64 * 2**20
+MAX_NESTING = 100  # A list within a list takes two levels.
 
 _NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md", ".cursorrules")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*(?:\n|$)")
@@ -21,10 +21,11 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*(?:\n|
 
 class NoteReader(Reader):
     holds_sessions = False
+    max_bytes = 16 * 2**20  # Each fact takes about 20 kB on its way into a table.
 
     def facts(self, path: str, *, is_fresh: bool = False) -> list[Fact]:
-        if os.path.getsize(path) > MAX_FILE_BYTES:
-            raise ValueError(f"larger than {MAX_FILE_BYTES >> 20} MiB; skipped")
+        if os.path.getsize(path) > self.max_bytes:
+            raise ValueError(f"larger than {self.max_bytes >> 20} MiB; skipped")
         return list(self._facts(Path(path))) if is_fresh else _cached_facts(self, path, stamp_of(Path(path)))
 
     def _facts(self, path: Path) -> Iterator[Fact]:
@@ -40,6 +41,7 @@ class Markdown(NoteReader):
     """A root is an agent's own folder, or a project."""
 
     name = "markdown"
+    max_bytes = 2 * 2**20
     patterns = (*_NAMES, "rules", "projects/*/memory", ".claude/CLAUDE.md", ".claude/rules", ".cursor/rules")
     endings = (".md", ".mdc", ".cursorrules")
 
@@ -82,9 +84,13 @@ class Markdown(NoteReader):
         text = re.sub(r"(?m)^([ \t]*(?:[-*+]|#+|\d+\.))\xa0", r"\1 ", text)  # As pasted from a web page.
         if front := _FRONT_MATTER.match(text):
             text = "\n" * front[0].count("\n") + text[front.end() :]
-        tree = SyntaxTreeNode(MarkdownIt("commonmark").enable("table").disable("inline").parse(text))
+        tokens = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("table").disable("inline").parse(text)
+        if any(
+            token.nesting and token.level >= MAX_NESTING - 1 for token in tokens
+        ):  # The parser drops the rest in silence.
+            raise ValueError("nested too deeply; skipped")
         category = path.name if path.name in _NAMES else "memory" if path.parent.name == "memory" else "rules"
-        yield from outline_facts(tree, text.split("\n"), category)
+        yield from outline_facts(SyntaxTreeNode(tokens), text.split("\n"), category)
 
 
 class Item(Shape, rename="camel"):

@@ -10,7 +10,7 @@ from workbench.stores.facts import SEPARATOR, Fact, entities_in
 _INTRODUCES = re.compile(r"[:：][*_]*$")
 # Such a line gives the ones after it their sense: a question, a label, a field of a record, or a tag.
 _LABEL = re.compile(r"[:：?？][*_]*$|^([*_]{1,2})[^*_]+\1( *\(.*\))?$|^[\w *`-]{1,30}[:：][*_]* |</?\w+>|^#")
-_SENTENCE = re.compile(r"""(\S+\s+\S+.*[.!]|[。！।])[*_)"”]*$""")
+_SENTENCE = re.compile(r"""(^\S++\s++\S(?s:.*)[.!]|[。！।])[*_)"”]*$""")
 _STEP = re.compile(
     r"(?i)(then|next|now|run|rerun|restart|reboot|wait|check|verify|build|rebuild|test|commit|push|pull|click|save)\b"
     r"(?!.*\b(always|never|before|after|when|whenever|every|each|if)\b)"
@@ -22,7 +22,7 @@ def outline_facts(tree: Any, lines: list[str], category: str) -> Iterator[Fact]:
     headings: list[tuple[str, str]] = []
     scope = "0"
     for node, context, is_anchor in _blocks(tree, lines):
-        content = re.sub(r"\s*\n\s*", " ", node.children[0].content)
+        content = " ".join(filter(None, map(str.strip, node.children[0].content.split("\n"))))
         start, end = node.map
         if node.type == "heading":
             headings, scope = [*(one for one in headings if one[0] < node.tag), (node.tag, content)], str(start + 1)

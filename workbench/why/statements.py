@@ -22,7 +22,7 @@ _DAY = ("usagedateutc", "starttimeiso", "starttime", "usagedate", "date", "day",
 _MODEL = ("modelversion", "model", "lineitem")
 _COST = ("costusd", "amountvalue", "totalcost", "totalusd", "cost", "amount")
 _OUTPUT = ("usageoutputtokens", "outputtokens")
-_NUMBER = re.compile(r"-?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d{1,2})?")
+_NUMBER = re.compile(r"-?[.,]*\d[\d.,]*(?:[eE][-+]?\d{1,2})?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d\d(?:\d\d)?\b")
 
 Lines = list[tuple[int, list[str]]]
