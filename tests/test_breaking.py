@@ -71,6 +71,7 @@ def test_one_flipped_bit_is_found_is_never_merged_and_spares_the_other_segments(
     gone.unlink()
 
     assert segment.name in refusal(run("doctor"))
+    assert segment.name in run("forget", "s1", "--yes").err
     assert run("doctor", "--repair").status == 0
     assert run("cost", "--json").json["totals"]["input_tokens"] == 730
 

@@ -29,6 +29,7 @@ def alone(catalog: Catalog) -> Iterator[None]:
 def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
     """Add these tombstones, and carry out all that are not carried out yet."""
     with alone(catalog):
+        upkeep.check(catalog)  # A damaged segment would pass for intact once it is rewritten.
         catalog.add_tombstones(tombstones)
         pending = catalog.tombstones(only_pending=True)
         forgotten = dict.fromkeys(one.session_id for one in pending)

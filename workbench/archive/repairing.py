@@ -1,22 +1,11 @@
-"""Find the segments that are not as they were written, and go on without them."""
+"""Go on without the segments that are not as they were written."""
 
 import shutil
 
 from workbench.archive.catalog import Catalog, Segment
 from workbench.archive.erasing import alone
 from workbench.archive.upkeep import damaged
-from workbench.errors import WorkbenchError
 from workbench.readers.records import TABLES
-
-
-def check(catalog: Catalog) -> None:
-    suspects = damaged(catalog, catalog.segments())
-    # Another process may have replaced some meanwhile.
-    if paths := [str(catalog.path_of(one.name)) for one in catalog.segments() if one in suspects]:
-        raise WorkbenchError(
-            f"Damaged or missing: {', '.join(paths)}. Restore from a backup, or run `workbench doctor --repair`, "
-            "which gives up their rows and reads the transcripts that remain again."
-        )
 
 
 def repair(catalog: Catalog) -> list[Segment]:

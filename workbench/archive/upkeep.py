@@ -1,4 +1,4 @@
-"""Merge small segments, and delete what nothing needs. The caller holds the layer's lock."""
+"""Merge small segments, find damaged ones, and delete what nothing needs. A writer holds the layer's lock."""
 
 import shutil
 import time
@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from workbench.archive.catalog import Catalog, Segment
 from workbench.archive.segments import is_intact, new_segment
+from workbench.errors import WorkbenchError
 from workbench.readers.records import TABLES, Layer
 from workbench.sqltext import literal, read_parquet
 
@@ -34,6 +35,16 @@ def tidy(catalog: Catalog, layer: Layer) -> None:
 
 def damaged(catalog: Catalog, segments: Iterable[Segment]) -> list[Segment]:
     return [one for one in segments if not is_intact(catalog.path_of(one.name), one.size)]
+
+
+def check(catalog: Catalog) -> None:
+    suspects = damaged(catalog, catalog.segments())
+    # Another process may have replaced some meanwhile.
+    if paths := [str(catalog.path_of(one.name)) for one in catalog.segments() if one in suspects]:
+        raise WorkbenchError(
+            f"Damaged or missing: {', '.join(paths)}. Restore from a backup, or run `workbench doctor --repair`, "
+            "which gives up their rows and reads the transcripts that remain again."
+        )
 
 
 def _merge(catalog: Catalog, layer: Layer, segments: list[Segment]) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from workbench.api.rows import fetch
-from workbench.archive.repairing import check, repair
+from workbench.archive.repairing import repair
+from workbench.archive.upkeep import check
 from workbench.cli.opening import open_history
 from workbench.cli.output import print_aligned, print_json, say, warn
 from workbench.cost.report import unpriced_sql
