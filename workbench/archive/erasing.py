@@ -20,6 +20,7 @@ LOCKS = ("backup", "push", "usage", "text", "index", "documents", "signals", "at
 def erase(catalog: Catalog, tombstones: list[Tombstone]) -> None:
     """Add these tombstones, and carry out all that are not carried out yet."""
     with alone(catalog):
+        upkeep.check(catalog)  # A damaged segment would pass for intact once it is rewritten.
         catalog.add_tombstones(tombstones)
         pending = catalog.tombstones(only_pending=True)
         forgotten = [one.session_id for one in pending]

@@ -156,7 +156,8 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     push.add_argument("--dry-run", action="store_true", help="only print what would be sent, column by column")
     push.add_argument("--full", action="store_true", help="send everything again, under the present names")
     push.add_argument("--new-origin", action="store_true", help="go on as another machine, as a copied archive must")
-    command("doctor", "doctor:doctor", "what was found, skipped and broken", ["json"])
+    doctor = command("doctor", "doctor:doctor", "what was found, skipped and broken", ["json"])
+    doctor.add_argument("--repair", action="store_true", help="give up damaged segments, and make the caches again")
 
     backup = command("backup", "backup:back_up", "save the archive and your own state, encrypted", ["json"])
     backup.add_argument("target", metavar="PATH", help="a file, or a folder for a dated one")
