@@ -89,9 +89,7 @@ def indexing(history: History) -> dict[str, float]:
     embedder = history.models.fetch_embedder()
     assert isinstance(embedder, LocalEmbedder)
     tokenizer, session = embedder.engine
-    started = time.perf_counter()
     built = history.meaning.build()
-    ours = time.perf_counter() - started
     texts = [row["text"] for row in history.meaning.fresh()[0].store.file.rows("select distinct text from passages")]
 
     def bare(texts: list[str], size: int) -> float:
@@ -102,7 +100,13 @@ def indexing(history: History) -> dict[str, float]:
             session.run(None, {"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": ids * 0})
         return time.perf_counter() - started
 
-    theirs = bare(texts, min((1, 4, 16, 64), key=lambda size: bare(texts[:512], size)))
+    def rebuilt() -> float:
+        started = time.perf_counter()
+        history.meaning.build(rebuild=True)
+        return time.perf_counter() - started
+
+    size = min((1, 2, 4, 16), key=lambda size: min(bare(texts[:256], size) for _ in range(3)))
+    ours, theirs = map(median, zip(*[(rebuilt(), bare(texts, size)) for _ in range(3)], strict=True))
     print(f"{built.embedded:,} passages: {built.embedded / ours:.0f} a second, bare {len(texts) / theirs:.0f}")
     return {
         "Indexing's time / the bare model's": ours / theirs,
@@ -140,7 +144,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--work", type=lambda text: Path(text).absolute(), required=True, help="a scratch folder")
     parser.add_argument("--samples", type=lambda text: Path(text).absolute(), metavar="HOME")
-    parser.add_argument("--mb", type=int, default=100)
+    parser.add_argument("--mb", type=int, default=30)
     options = parser.parse_args()
     home = Corpus(options.work, options.mb, 1).home
     figures = answers(opened(options.samples, options.work)) if options.samples else {}

@@ -23,7 +23,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 256
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # The first is twice as quick.
-_BATCH_TOKENS = 1024
+_BATCH_TOKENS = 512  # Larger batches leave the processor's cache.
 _REMOTE_BATCH = 32
 
 
