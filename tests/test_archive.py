@@ -200,7 +200,8 @@ def test_updating_spend_leaves_the_other_tables_whole(home):
     assert history.sql("select count(cost_usd), (select count(cost_usd) from spend) from requests").rows() == [(2, 2)]
 
 
-def test_usage_reports_leave_the_text_and_say_when_it_is_about_to_be_lost(home, run):
+def test_usage_reports_leave_the_text_and_say_when_it_is_about_to_be_lost(home, run, monkeypatch):
+    monkeypatch.setattr("workbench.archive.sync._MAX_REPORT_TEXT_BYTES", 10)  # Less than that, a report keeps itself.
     path = replies(1).write(home)
     assert run("cost").err == ""
     assert not [segment for segment in workbench.open(sync=False).catalog.segments() if segment.table == "parts"]

@@ -3,11 +3,13 @@
 import atexit
 import logging
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import reduce
 from typing import Any
+from unittest.mock import patch
 
 import pyarrow as pa
 
@@ -31,7 +33,8 @@ class Session:
         self._name, self._views = self._name.rstrip("/"), 0
         self._secrets = [value for option in options if len(value := option.partition("=")[2]) > len("false")]
         warnings.filterwarnings("ignore", r"\[RETRIES_EXCEEDED\]")  # The client's own threads repeat our error.
-        with self._explained():
+        # Under `python -c`, the client takes itself to be in its own doctests, and exits.
+        with self._explained(), patch.object(sys, "ps1", getattr(sys, "ps1", ""), create=True):
             from pyspark.sql.connect.client.retries import DefaultPolicy
             from pyspark.sql.connect.session import SparkSession
 
