@@ -15,6 +15,7 @@ import msgspec
 import numpy as np
 from measuring import WORKBENCH, Command, race, size_of, verdict
 
+from workbench.caches import checksum
 from workbench.sqltext import literal, query_file
 from workbench.team import layout
 from workbench.team.snapshots import no_rows
@@ -77,7 +78,7 @@ def write_machine(target: Path, number: int, left_out: int = 0) -> None:
         for table, query in (queries | {"sessions": _SESSIONS}).items():
             rows = f"{no_rows(layout.columns_of(table))} union all by name ({query}) order by session_id"
             connection.execute(f"copy ({rows}) to {literal(draft)} (format parquet, compression zstd)")
-            digest, _ = files[table] = layout.digest_of(draft), draft.stat().st_size
+            digest, _ = files[table] = checksum(draft), draft.stat().st_size
             (path := target / layout.file_name(origin, table, MONTH, digest)).parent.mkdir(parents=True, exist_ok=True)
             draft.replace(path)
     part = layout.Part("figures", MONTH, "", SESSIONS + COPIED * is_second, files)

@@ -14,6 +14,14 @@ def fingerprint(*inputs: object) -> str:
     return xxhash.xxh3_128_hexdigest(msgspec.msgpack.encode(inputs))
 
 
+def checksum(path: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while piece := file.read(2**20):
+            digest.update(piece)
+    return digest.hexdigest()
+
+
 def stamp_of(path: Path) -> str:
     """Changes when the file does."""
     try:

@@ -7,11 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import xxhash
 from msgspec.structs import astuple
 
 from workbench.archive.catalog import Segment
 from workbench.archive.tombstones import Sieve
+from workbench.caches import checksum
 from workbench.files import private_file, private_folder, unique_name
 from workbench.parquet import record_batch, write_parquet
 from workbench.readers.contract import Reader, Source
@@ -49,7 +49,7 @@ def new_segment(archive: Path, layer: Layer, table: str, job_number: int, made: 
     yield draft
     with draft.open("rb+") as file:
         os.fsync(file.fileno())
-    segment = Segment(f"{table}/{job_number:010}-{_checksum(draft)}.parquet", draft.stat().st_size)
+    segment = Segment(f"{table}/{job_number:010}-{checksum(draft)}.parquet", draft.stat().st_size)
     draft.replace(archive / "segments" / segment.name)
     made.append(segment)
 
@@ -59,15 +59,7 @@ def is_intact(path: Path, size: int) -> bool:
     named = path.stem.partition("-")[2]
     if not path.is_file() or path.stat().st_size != size:
         return False
-    return len(named) != _CHECKSUM_DIGITS or named == _checksum(path)
-
-
-def _checksum(path: Path) -> str:
-    digest = xxhash.xxh3_128()
-    with path.open("rb") as file:
-        while piece := file.read(2**20):
-            digest.update(piece)
-    return digest.hexdigest()
+    return len(named) != _CHECKSUM_DIGITS or named == checksum(path)
 
 
 def write_segment(path: Path, table: str, batches: list["RecordBatch"]) -> None:

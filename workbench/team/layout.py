@@ -8,11 +8,9 @@ data/ORIGIN/TABLE/month=YYYY-MM/HASH.parquet
 import re
 from datetime import datetime
 from functools import cache
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
-import xxhash
 from msgspec import Meta, Struct
 
 from workbench.errors import WorkbenchError
@@ -109,14 +107,6 @@ def origin_of(name: str) -> str | None:
     """None for any other file among the manifests, such as a draft or a sync tool's copy."""
     match = _MANIFEST_NAME.fullmatch(name.removeprefix(f"{MANIFESTS}/"))
     return match[1] if match else None
-
-
-def digest_of(path: Path) -> str:
-    hasher = xxhash.xxh3_128()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            hasher.update(block)
-    return hasher.hexdigest()
 
 
 def parse_marker(content: bytes, name: str) -> Marker:

@@ -13,7 +13,7 @@ from workbench.archive.catalog import Catalog, Segment
 from workbench.archive.erasing import alone, erase_derived, erase_unlisted
 from workbench.archive.sync import Progress, SyncReport
 from workbench.archive.upkeep import GRACE_SECONDS
-from workbench.caches import fingerprint
+from workbench.caches import checksum, fingerprint
 from workbench.errors import WorkbenchError
 from workbench.files import private_folder, replacing, unique_name
 from workbench.team import layout, snapshots
@@ -108,7 +108,7 @@ class _Pull:
         draft = private_folder(self._drafts) / unique_name()
         if not self._target.download(name, draft):
             raise DamagedError(f"{name} is missing. The next push of its machine sends it again.")
-        if layout.digest_of(draft) != digest:
+        if checksum(draft) != digest:
             draft.unlink()
             raise DamagedError(f"{name} is damaged. Push from its machine with --full.")
         return draft

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from workbench.caches import fingerprint
+from workbench.caches import checksum, fingerprint
 from workbench.errors import UsageError, WorkbenchError
 from workbench.files import private_file
 from workbench.sqltext import literal, rows_as_sql
@@ -141,7 +141,7 @@ class Publisher:
         try:
             for table in tables_of(part.layer):
                 if draft := self._export(table):
-                    digest, size = files[table] = layout.digest_of(draft), draft.stat().st_size
+                    digest, size = files[table] = checksum(draft), draft.stat().st_size
                     if self._present.get(name := layout.file_name(self._origin.id, table, part.month, digest)) != size:
                         self._pushed.sent_bytes += size
                         if not dry_run:
