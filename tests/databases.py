@@ -25,11 +25,11 @@ def postgres():
         free.close()
         (folder / "password").write_text(PASSWORD)
         if hasattr(os, "geteuid") and os.geteuid() == 0:
-            # It refuses to be root. The other user keeps the right to read, as the programs may lie in root's home.
-            shutil.chown(folder, "nobody")
-            as_other = ["setpriv", "--reuid=nobody", "--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
-            as_other *= not _is_open_to_all(server)
-            as_other = as_other or ["setpriv", "--reuid=nobody"]
+            # It refuses to be root. Where only root can reach its files, a namespace gives root another number.
+            as_other = ["unshare", "--user", "--map-user=65534"]
+            if _is_open_to_all(server):
+                shutil.chown(folder, "nobody")
+                as_other = ["setpriv", "--reuid=nobody"]
         setup = [initdb, "-D", "data", "-U", "admin", "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8", "-N"]
         subprocess.run([*as_other, *setup, "--no-locale"], cwd=folder, check=True, stdout=subprocess.DEVNULL)
         command = [*as_other, server, "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
