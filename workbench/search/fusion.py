@@ -6,6 +6,8 @@ from typing import TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
 
+FUSED_HITS = 200  # Of each kind, unless more are asked for.
+
 _DAMPING = 60
 
 

@@ -13,7 +13,7 @@ from workbench.caches import fingerprint
 from workbench.discovery.registry import READERS
 from workbench.errors import UsageError, suggestion
 from workbench.masking import mask_sql
-from workbench.search.fusion import fused
+from workbench.search.fusion import FUSED_HITS, fused
 from workbench.search.index import Index, Session, State, index_errors
 from workbench.search.patterns import Wanted
 from workbench.search.results import COUNTED, FACETS, ROLES, Bounds, Found, Hit, Matches, Mode, Results, snippet_of
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 MAX_QUERY_CHARACTERS = 10_000
 MAX_HITS = 100_000
 
-_FUSED = 200  # How many hits of each kind are fused, unless more are asked for.
 _FORMAT = 1
 _INPUTS = ("threads", "titles", "parts", "calls", "results")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -92,13 +91,14 @@ class Searcher:
             raise UsageError(f'There is no mode "{mode}". {suggestion(mode, modes)}')
         index, text = self.refresh(), text.encode(errors="replace").decode()
         bounds, page, note = self._bounds(index, filters, period), slice(offset, offset + limit), ""
-        if not (text if mode in ("exact", "regex") else terms.parse(text)):
+        typed = terms.parse(text)
+        if not (text if mode in ("exact", "regex") else typed):
             return Results(0, [])
         if mode in ("semantic", "hybrid"):
             (matches, note), wanted = self._by_meaning(index, text, mode, bounds, page), None
         else:
             matches, wanted = self._by_text(index, text, mode, bounds, page, ignore_case=ignore_case, facets=facets)
-        texts, typed = self._texts.read(matches.found), terms.parse(text)
+        texts = self._texts.read(matches.found)
         spans = self._texts.spans(texts, wanted.pattern) if wanted else [terms.spans_of(typed, one) for one in texts]
         hits = [
             self._hit(found, *snippet_of(one, places))
@@ -127,7 +127,7 @@ class Searcher:
         return matches or scan(self._database(), wanted.test, bounds, page), wanted
 
     def _by_meaning(self, index: Index, text: str, mode: Mode, bounds: Bounds, page: slice) -> tuple[Matches, str]:
-        (semantic, note), depth = self._meaning().fresh(), max(_FUSED, page.stop - page.start)
+        (semantic, note), depth = self._meaning().fresh(), max(FUSED_HITS, page.stop - page.start)
         rankings = [semantic.nearest(text, bounds, depth)]
         if mode == "hybrid":
             words, _ = self._by_text(index, text, "words", bounds, slice(0, depth), ignore_case=False, facets=False)

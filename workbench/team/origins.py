@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from workbench.archive.catalog import Catalog
 from workbench.config import PushSettings
+from workbench.errors import WorkbenchError
 from workbench.state import StateFile
 
 _SCHEMA = """
@@ -48,8 +49,16 @@ class OwnState:
         self._file.rows("insert into tokens values (?)", token := new_token())
         return token
 
-    def has_written(self, token: str) -> bool:
-        return bool(self._file.rows("select 1 from tokens where token = ?", token))
+    def check_own(self, origin: Origin, target: str, token: str, pushed_as: tuple[str, str], *, full: bool) -> None:
+        """Refuse to replace a push that this archive did not make, or that it made under other names."""
+        if not self._file.rows("select 1 from tokens where token = ?", token):
+            raise taken(origin, target)
+        if pushed_as != (origin.user, origin.machine) and not full:
+            raise WorkbenchError(
+                f"This archive has pushed as {' on '.join(pushed_as)}, and is now {origin.user} on {origin.machine}. "
+                "If it was copied here, add --new-origin. If only the name has changed, add --full, or set the old "
+                "one under [push] in config.toml."
+            )
 
     def first_pushes(self, sessions: list[str]) -> dict[str, int]:
         """When each was first sent anywhere, in microseconds."""
@@ -58,6 +67,13 @@ class OwnState:
             database.executemany("insert or ignore into first_pushes values (?, ?)", [(one, now) for one in sessions])
             query = "select session_id, at from first_pushes where session_id = ?"
             return dict(tuple(database.execute(query, [one]).fetchone()) for one in sessions)
+
+
+def taken(origin: Origin, target: str) -> WorkbenchError:
+    return WorkbenchError(
+        f"Another copy of this archive has pushed to {target} as origin {origin.id}, so nothing was replaced. "
+        "Add --new-origin to go on beside it: what both have counts once."
+    )
 
 
 def new_token() -> str:

@@ -20,7 +20,7 @@ from workbench.sqltext import literal, rows_as_sql
 from workbench.team import layout
 from workbench.team.allowed import TABLES, Layer, tables_of
 from workbench.team.layout import Manifest, Marker, Part
-from workbench.team.origins import OwnState
+from workbench.team.origins import OwnState, taken
 from workbench.team.outgoing import BATCH_SIZES, Outgoing, Pushed, Rejection, Share, batches
 from workbench.team.targets import Target
 
@@ -53,7 +53,7 @@ class Publisher:
                 self._outgoing.key, settles_at, forgotten, parts, rejected,
             )  # fmt: skip
             if not self._target.swap(name, content, msgspec.json.encode(new)):
-                raise self._taken()
+                raise taken(self._origin, self._target.address)
             for unlisted in found.keys() - new.files().keys():
                 self._target.delete(unlisted)
         self._pushed.sessions = sum(part.sessions for part in parts if part.layer == "figures")
@@ -80,21 +80,8 @@ class Publisher:
             if full:
                 return None
             raise WorkbenchError(f"{self._target.address}: {error} Run the push again with --full.") from None
-        if not self._state.has_written(old.token):
-            raise self._taken()
-        if (old.user, old.machine) != self._origin[1:] and not full:
-            raise WorkbenchError(
-                f"This archive has pushed as {old.user} on {old.machine}, and is now {self._origin.user} on "
-                f"{self._origin.machine}. If it was copied here, add --new-origin. If only the name has changed, add "
-                "--full, or set the old one under [push] in config.toml."
-            )
+        self._state.check_own(self._origin, self._target.address, old.token, (old.user, old.machine), full=full)
         return old
-
-    def _taken(self) -> WorkbenchError:
-        return WorkbenchError(
-            f"Another copy of this archive has pushed to {self._target.address} as origin {self._origin.id}, so "
-            "nothing was replaced. Add --new-origin to go on beside it: what both have counts once."
-        )
 
     def _is_current(self, old: Manifest) -> bool:
         is_same = old.key == self._outgoing.key and time.time() < (old.settles_at or float("inf"))

@@ -4,6 +4,8 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import Any
 
+from workbench.cli.actions import with_arguments
+
 GROUPS = {
     "provider": "set up models for chat, extraction and embedding",
     "recall": "keep what was learned in sessions, tied to its messages",
@@ -34,10 +36,7 @@ def add_assistant_commands(
         group, name, *arguments = words.split()
         module = {"provider": "providers", "recall": "recalling", "conversation": "asking"}[group]
         parser = command(name, f"assistant.{module}:{group}_{name}", summary, formats or ["json"], groups[group])
-        for argument in arguments:
-            count = {(True, True): "*", (True, False): "?", (False, True): "+"}.get(("[" in argument, "." in argument))
-            parser.add_argument(argument.strip("[].").lower(), metavar=argument.strip("[]."), nargs=count)
-        return parser
+        return with_arguments(parser, arguments)
 
     add = action("provider add NAME", "openai, anthropic, gemini, openrouter, ollama, llama-cpp, or any with --url")
     add.add_argument("--url", default="", help="its address")

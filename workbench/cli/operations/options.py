@@ -4,6 +4,8 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import Any
 
+from workbench.cli.actions import with_arguments
+
 GROUPS = {
     "schedule": "run reports and checks unattended",
     "destination": "where their results go",
@@ -25,11 +27,7 @@ def add_operations_commands(
         module = "sharing" if group in ("login", "link") else "schedules" if group == "schedule" else "deliveries"
         handler = f"operations.{module}:{group}_{name.replace('-', '_')}"
         parser = command(name, handler, summary, formats or ["json"], groups[group])
-        for argument in arguments:
-            parser.add_argument(
-                argument.strip("[]").lower(), metavar=argument.strip("[]"), nargs="?" if "[" in argument else None
-            )
-        return parser
+        return with_arguments(parser, arguments)
 
     add = action(
         "schedule add NAME JOB",

@@ -131,14 +131,5 @@ class Loader:
         """It raises unless the origin's rows there are this archive's own."""
         if not (last := there.last_push()):
             return False
-        if not self._state.has_written(last.token):
-            raise WorkbenchError(
-                f"Another copy of this archive has pushed to {self._server.name} as origin {self._origin.id}, so "
-                "nothing was replaced. Add --new-origin to go on beside it: what both have counts once."
-            )
-        if (last.user, last.machine) != self._origin[1:] and not full:
-            raise WorkbenchError(
-                f"This archive has pushed as {last.user} on {last.machine}. If it was copied here, add --new-origin. "
-                "If only the name has changed, add --full, or set the old one under [push] in config.toml."
-            )
+        self._state.check_own(self._origin, self._server.name, last.token, (last.user, last.machine), full=full)
         return not full and last.key == self._key() and time.time() < (last.settles_at or float("inf"))

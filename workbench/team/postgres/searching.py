@@ -7,7 +7,7 @@ from workbench import terms
 from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.masking import masked
 from workbench.models.models import Models
-from workbench.search.fusion import fused
+from workbench.search.fusion import FUSED_HITS, fused
 from workbench.search.results import Hit, Mode, Results, snippet_of
 from workbench.search.searcher import MAX_QUERY_CHARACTERS
 from workbench.search.semantic.passages import CHARACTERS
@@ -16,7 +16,7 @@ from workbench.sqltext import filled, named_queries
 from workbench.team.postgres import schema, vectors
 from workbench.team.postgres.server import Connection, Server
 
-_FUSED, _MOST = 200, 1000  # Hits of each kind. HNSW gives no more.
+_MOST = 1000  # Hits of each kind. HNSW gives no more.
 _ROLES = ("user", "assistant", "system", "title")
 _FILTERS = ("role", "agent", "project", "session")
 
@@ -30,7 +30,7 @@ def search(
     if len(text) > MAX_QUERY_CHARACTERS or limit > _MOST:
         raise UsageError(f"A search there may have {MAX_QUERY_CHARACTERS:,} characters and {_MOST:,} hits at most.")
     server, text = Server(address), text.encode(errors="replace").decode().replace("\0", " ")
-    typed, depth = terms.parse(text), max(limit, _FUSED) if mode != "words" else limit
+    typed, depth = terms.parse(text), max(limit, FUSED_HITS) if mode != "words" else limit
     with server.connected() as connection:
         if not schema.check(connection, server.name):
             raise UsageError(f"Nothing has been pushed to {server.name}.")
