@@ -4,11 +4,14 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from statistics import median, quantiles
 
+import psutil
 from measuring import Command
 from playwright.sync_api import Browser, sync_playwright
+
+from workbench.notebook_files import PAGES
 
 _PAUSE_SECONDS = 8  # Lets the server start its spare kernels, as it would between a person's visits.
 
@@ -82,6 +85,32 @@ def time_cost_page(dashboard: Command, visits: int) -> tuple[float, float, float
                 changes.append(page.evaluate(_CLICK, [label, revision]))
             page.goto("about:blank")
     return median(drawn), median(connected), median(changes)
+
+
+def time_pages(dashboard: Command, rounds: int) -> dict[str, float]:
+    """Median seconds until every panel is drawn, for each page as its link in the navigation bar opens it."""
+    drawn: dict[str, list[float]] = {name: [] for name in PAGES}
+    with serving(dashboard) as (browser, link, server_id):
+        for _ in range(rounds):
+            for name, seconds in drawn.items():
+                page = browser.new_page()  # Each has an empty cache.
+                _wait_until_warm(server_id)
+                page.goto(link.replace("/?", f"/{name}?"), wait_until="commit")
+                seconds.append(page.evaluate(_UNTIL, ".wb-live:not([data-revision])"))
+                if page.get_by_text("A part of this page failed").count():
+                    raise RuntimeError(f"The page {name} failed.")
+                page.goto("about:blank")
+                page.close()
+    return {name: median(seconds) for name, seconds in drawn.items()}
+
+
+def _wait_until_warm(server_id: int) -> None:
+    """Until the server has its spare kernels, and has done what it does ahead of time."""
+    time.sleep(_PAUSE_SECONDS)
+    for child in psutil.Process(server_id).children():
+        with suppress(psutil.NoSuchProcess):
+            while "server.upkeep" in " ".join(child.cmdline()):  # One that has ended has no command line.
+                time.sleep(0.5)
 
 
 def time_map(dashboard: Command) -> tuple[float, float]:
