@@ -2,10 +2,10 @@
 
 import json
 import os
-import socket
 import subprocess
-import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+
+from loopback import free_ports, until
 
 BUCKET = "workbench"
 _KEY, _SECRET = "only-for-tests", "not-a-secret"
@@ -19,8 +19,7 @@ def serving_s3(weed, folder):
     from botocore.exceptions import BotoCoreError, ClientError
 
     names = [f"-{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
-    with ExitStack() as stack:
-        ports = {name: stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for name in names}
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
     identity = {"name": "tests", "credentials": [{"accessKey": _KEY, "secretKey": _SECRET}], "actions": ["Admin"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
     command = [
@@ -43,21 +42,20 @@ def serving_s3(weed, folder):
         "s3", "us-east-1", endpoint_url=variables["AWS_ENDPOINT_URL"], aws_access_key_id=_KEY,
         aws_secret_access_key=_SECRET, config=Config(retries={"max_attempts": 0}, proxies={}, defaults_mode="legacy"),
     )  # fmt: skip
+
+    def is_ready():
+        assert server.poll() is None, (folder / "log").read_text()
+        with suppress(BotoCoreError, ClientError):
+            client.create_bucket(Bucket=BUCKET)
+        with suppress(BotoCoreError, ClientError):
+            return client.put_object(Bucket=BUCKET, Key="ready", Body=b"yes")
+
     with (
         (folder / "log").open("wb") as log,
         subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as server,
     ):
         try:
-            deadline = time.monotonic() + 90
-            while True:
-                with suppress(BotoCoreError, ClientError):
-                    client.create_bucket(Bucket=BUCKET)
-                with suppress(BotoCoreError, ClientError):
-                    client.put_object(Bucket=BUCKET, Key="ready", Body=b"yes")
-                    break
-                assert server.poll() is None, (folder / "log").read_text()
-                assert time.monotonic() < deadline, (folder / "log").read_text()
-                time.sleep(0.2)
+            until(is_ready)
             yield variables
         finally:
             server.kill()

@@ -3,15 +3,14 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
-from browsing import until
 from conftest import program
+from loopback import free_ports, until
 
 PASSWORD = "c0rrect-h0rse"
 
@@ -20,9 +19,8 @@ PASSWORD = "c0rrect-h0rse"
 def postgres():
     """The address of its administrator, without a database."""
     initdb, server = (Path(program(name)).resolve() for name in ("initdb", "postgres"))
-    with tempfile.TemporaryDirectory() as name, socket.create_server(("127.0.0.1", 0)) as free:
-        folder, port, as_other = Path(name), free.getsockname()[1], []
-        free.close()
+    with tempfile.TemporaryDirectory() as name:
+        folder, (port,), as_other = Path(name), free_ports(1), []
         (folder / "password").write_text(PASSWORD)
         if hasattr(os, "geteuid") and os.geteuid() == 0:
             # It refuses to be root. Where only root can reach its files, a namespace gives root another number.

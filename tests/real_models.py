@@ -2,15 +2,14 @@
 
 import json
 import os
-import socket
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.request import urlopen
 
 import numpy as np
-from browsing import until
 from conftest import PROJECT, program
+from loopback import free_ports, until
 
 from workbench.models.embedders import DEFAULT_MODEL, LocalEmbedder
 
@@ -30,8 +29,7 @@ def with_minilm(workbench_home):
 def llama_server():
     """Its address."""
     command = [program("llama-server"), "--model", _instruct_model(), "--alias", "smol", "--jinja", "--temp", "0"]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    (port,) = free_ports(1)
     command += ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", "8192", "--threads", "1", "--offline"]
 
     def is_ready():

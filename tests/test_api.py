@@ -15,8 +15,9 @@ import httpx2
 import mcp
 import psutil
 import pytest
-from browsing import TOKEN, WORKBENCH, ask, serving, until
+from browsing import TOKEN, WORKBENCH, ask, serving
 from conftest import SHARED, contents
+from loopback import until
 from test_curation import HERMES
 from transcripts import Claude
 

@@ -7,9 +7,9 @@ from decimal import Decimal
 
 import psycopg
 import pytest
-from browsing import until
 from conftest import PROJECT, make_corpus
 from databases import PASSWORD, ask, postgres
+from loopback import until
 from machines import Machine, team_rows
 from real_models import with_minilm
 from transcripts import START, Claude

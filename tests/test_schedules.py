@@ -4,7 +4,6 @@ import hmac
 import json
 import shlex
 import signal
-import socket
 import subprocess
 import threading
 import time
@@ -19,9 +18,10 @@ import nbformat
 import psutil
 import pytest
 from aiosmtpd.controller import Controller
-from browsing import WORKBENCH, fetch, serving, until
+from browsing import WORKBENCH, fetch, serving
 from hypothesis import given
 from hypothesis import strategies as st
+from loopback import free_ports, until
 from test_forget import holders, private
 from transcripts import Claude
 
@@ -87,8 +87,7 @@ def mailbox():
             self.mails.append(message_from_bytes(envelope.content, policy=policy.default))
             return "250 OK"
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    (port,) = free_ports(1)
     (controller := Controller(box := Box(), hostname="127.0.0.1", port=port)).start()
     box.url = f"smtp://127.0.0.1:{port}"
     yield box

@@ -15,8 +15,9 @@ import psutil
 import pyotp
 import pytest
 import websocket
-from browsing import TOKEN, ask, browser_page, fetch, panel, serving, total, until, visit
+from browsing import TOKEN, ask, browser_page, fetch, panel, serving, total, visit
 from conftest import notebook_page
+from loopback import until
 from playwright.sync_api import expect
 from transcripts import Claude
 

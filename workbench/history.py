@@ -1,34 +1,28 @@
-"""`open()` and `History`: the one way in."""
+"""`History`, which gathers the functions of every subject."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from workbench import magic, spark
+from workbench import connecting, syncing
 from workbench.archive.catalog import Catalog
-from workbench.archive.sync import Progress, SyncReport, sync_for_report, sync_layer
-from workbench.config import Budget, Config, load_config
+from workbench.archive.sync import Progress, SyncReport
+from workbench.config import Budget, Config
+from workbench.cost.filters import check_filters
 from workbench.cost.prices import PriceBook
-from workbench.cost.report import cost_sql, parse_dimensions, with_selection
-from workbench.cost.selection import TEAM_FILTERS, Selection
-from workbench.discovery.places import HOLDS_NOTHING, roots_of_store
-from workbench.discovery.registry import READERS
-from workbench.discovery.walking import Discovery
-from workbench.errors import RefusedError, UsageError, WorkbenchError, suggestion
+from workbench.cost.report import cost_sql, parse_dimensions
+from workbench.cost.selection import Selection
+from workbench.errors import RefusedError, UsageError, suggestion
 from workbench.files import workbench_home
 from workbench.formatting import printable
 from workbench.progress import ProgressBar
-from workbench.readers.contract import Root
-from workbench.scope import Scope, choose_scope
-from workbench.search.semantic import is_built
-from workbench.sqltext import literal
-from workbench.stores import other
-from workbench.zones import Day, parse_zone, zone_in_variable
+from workbench.scope import Scope
+from workbench.zones import Day, parse_zone
 
 if TYPE_CHECKING:
     import duckdb
@@ -56,61 +50,6 @@ if TYPE_CHECKING:
     from workbench.why.why import Why
 
 
-class Imported(NamedTuple):
-    sessions: int
-    new_sessions: int
-    agents: list[str]
-    problems: list[str]
-    failed_files: list[str]
-
-
-def open(  # noqa: A001
-    *,
-    demo: bool = False,
-    stores: str | Path | Iterable[str | Path] = (),
-    team: str | Path | None = None,
-    path: str | Path | None = None,
-    tz: str | None = None,
-    engine: str | None = None,
-    reveal: bool = False,
-    sync: bool = True,
-) -> "History":
-    """Find the agents' transcripts, archive what is new, and return the history.
-
-    Args:
-        demo: Open an invented history instead, in a disposable archive.
-        stores: Read only these folders, transcripts, SQLite stores or chat exports, into a disposable archive.
-        team: Read only what has been pushed to this folder or bucket, or to the one of this name in `config.toml`.
-        path: The project whose own stores and agent folders are read too.
-        tz: The zone in which days are cut. The default is that of `config.toml`, or else the system's.
-        engine: A Spark Connect server, as `sc://HOST`, that answers `sql`, `cost` and `why` in place of DuckDB.
-        reveal: Show secrets in text instead of masking them.
-        sync: Whether to archive what is new first.
-    """
-    config = load_config(workbench_home())
-    stores = [stores] if isinstance(stores, str | Path) else stores
-    if team is None:
-        scope = choose_scope(config, demo=demo, stores=stores, path=path)
-    elif demo or path or list(stores):
-        raise UsageError("--team reads only what has been pushed, so it cannot go with --demo, --store or --path.")
-    else:
-        from workbench.team.targets import scope_of_team
-
-        scope = scope_of_team(config, str(team))
-    if engine is not None:
-        scope = replace(scope, engine=spark.parse_address(engine))
-    if scope.engine and reveal:
-        raise UsageError("Secrets are never sent to Spark, so --reveal cannot go with --engine.")
-    history = History(replace(scope, zone=tz or scope.zone), config, reveal=reveal)
-    if sync and not history.scope.is_synced_elsewhere:
-        report = history.sync()
-        for problem in report.problems:
-            if scope.team or problem in scope.problems or problem.startswith(tuple(report.failed_files)):
-                history.warn(problem)
-    magic.register(history)
-    return history
-
-
 def guard_of(scope: Scope, config: Config, limits: "Limits") -> "Guard":
     from workbench.tables.guard import Guard
 
@@ -133,61 +72,11 @@ class History:
 
     def sync(self, *, text: bool = True, progress: Progress | None = None) -> SyncReport:
         """Archive what is new: usage first, and then text unless `text` is false."""
-        if self.scope.team:
-            from workbench.team.mirror import pull
+        return syncing.sync(self, text, progress or ProgressBar())
 
-            return pull(self.catalog, self.scope.team, progress or ProgressBar())
-        report = self._sync(self.scope.roots, text, progress or ProgressBar())
-        report.problems += self.scope.problems
-        # Nothing in these feeds the archive, but whoever named one should hear at once that it is of no use.
-        named = [root for root in self.scope.roots if root.reader == other.KIND.name]
-        for store in self._attachments(named).descriptions() if named else []:
-            report.problems.append(f"{store.path}: {store.error or store.note}")
-            report.failed_files |= {store.path} if store.error else set()
-        return report
-
-    def import_path(self, path: str | Path, *, progress: Progress | None = None) -> "Imported":
+    def import_path(self, path: str | Path, *, progress: Progress | None = None) -> syncing.Imported:
         """Add a chat export, a session store, or a folder of transcripts to the archive for good."""
-        if self.scope.is_disposable:
-            raise UsageError("An import goes into your own archive, so it cannot go with --demo, --store or --team.")
-        if not (path := Path(path).expanduser().absolute()).exists():
-            raise UsageError(f"There is no file or folder {path}.")
-        found = roots_of_store(path)
-        if not (roots := [root for root in found if READERS[root.reader].holds_sessions]):
-            causes = (store.error for store in self._attachments(found).descriptions() if store.error)
-            if cause := next(causes, None):
-                raise WorkbenchError(f"{path}: {cause}")
-            raise UsageError(f"{path}: {'holds no sessions. Query it with --store.' if found else HOLDS_NOTHING}")
-        before = self.database.count("sessions")
-        report = self._sync(roots, True, progress or ProgressBar())
-        if not report.files_found:
-            raise UsageError(f"{path}: holds no sessions.")
-        if len(report.failed_files) == report.files_found:
-            raise WorkbenchError(report.problems[-1])
-        places = " or ".join(f"starts_with(source_path, {literal(root.path)})" for root in roots)
-        held = f"session_id in (select unnest([session_id, parent_session_id]) from archived.threads where {places})"
-        added, agents = self.database.count("sessions") - before, self.database.distinct("sessions", "agent", held)
-        return Imported(
-            self.database.count("sessions", held), added, agents, report.problems, sorted(report.failed_files)
-        )
-
-    def _sync(self, roots: list[Root], text: bool, progress: Progress) -> SyncReport:
-        if self.catalog.tombstones(only_pending=True):
-            from workbench.archive.erasing import erase
-
-            erase(self.catalog, [])
-        discovery = Discovery()
-        sources = discovery.find(
-            root for root in roots if root.reader in READERS and READERS[root.reader].holds_sessions
-        )
-        report = SyncReport(len(sources), problems=[f"{path}: {cause}" for path, cause in discovery.failures.items()])
-        report.sources = sources
-        sync_layer(self.catalog, "usage", sources, report, progress)
-        if text:
-            sync_layer(self.catalog, "text", sources, report, progress)
-        else:
-            sync_for_report(self.catalog, sources, report, progress)
-        return report
+        return syncing.import_path(self, Path(path).expanduser().absolute(), progress or ProgressBar())
 
     def push(
         self, target: str | Path, *, text: Iterable[str] = (), dry_run: bool = False, full: bool = False,
@@ -332,7 +221,7 @@ class History:
     @cached_property
     def _masked(self) -> "Database":
         """For what is kept on disk or sent to a model, which `reveal` must not reach."""
-        return self._connect(reveal=False) if self._reveal else self.database
+        return connecting.connect(self, reveal=False) if self._reveal else self.database
 
     @cached_property
     def sessions(self) -> "Sessions":
@@ -341,39 +230,16 @@ class History:
 
         self._require_text()
         notebooks = None if self.scope.is_disposable else workbench_home() / "notebooks"
-        return Sessions(self.catalog, self.database, lambda: self._connect(reveal=self._reveal), notebooks)
+        return Sessions(self.catalog, self.database, lambda: connecting.connect(self, reveal=self._reveal), notebooks)
 
     def keep_up(self, *, index: bool = True) -> int:
         """Apply any retention rule, note changed instructions, and renew the index. Returns how many sessions
         expired."""
-        days = None if self.scope.is_disposable else self.config.retention_days
-        expired = self.sessions.expire(days, self.recall.sessions_relied_on()) if days else []
-        from workbench.instructions.revisions import take_snapshots
-
-        take_snapshots(*self._instruction_places())
-        if index:
-            self.searcher.refresh()
-            if is_built(self.catalog):
-                try:
-                    self.meaning.fresh(is_patient=True)
-                except WorkbenchError as error:
-                    self.warn(f"The semantic index is not renewed. {error}")
-        return len(expired)
+        return syncing.keep_up(self, index=index)
 
     def check_filters(self, selection: Selection, by: Sequence[str] = ()) -> None:
         """Refuse a filter that names something which this history has never seen, and a group that it lacks."""
-        for name in () if self.scope.team else {*selection.filters, *by}.intersection(TEAM_FILTERS):
-            raise UsageError(f'Only a team\'s history has a "{name}". Add --team and where it is kept.')
-        for name, value in selection.filters.items():
-            tables = ["selected", "unlogged"] if selection.table == "spend" else ["selected"]
-            tables = ["machines"] if name in TEAM_FILTERS else tables
-            query = " union ".join(f"select distinct {name} from {table}" for table in tables)
-            relation = self.relation(
-                with_selection(f"{query} order by 1", Selection(selection.zone, table=selection.table))
-            )
-            seen = [known for (known,) in relation.fetchall() if known] if relation is not None else []
-            if value not in seen:
-                raise UsageError(f'There is no {name} "{value}". {suggestion(value, seen, "Seen in this history")}')
+        check_filters(self, selection, by)
 
     def why(
         self,
@@ -415,17 +281,11 @@ class History:
 
     @cached_property
     def database(self) -> "Database":
-        database = self._connect(reveal=self._reveal)
-        if self.scope.engine:
-            from workbench.spark.engine import SparkEngine
-
-            database.answer_with(partial(SparkEngine, self.scope.engine, self.scope.team, self.warn))
-        return database
+        return connecting.with_engine(self, connecting.connect(self, reveal=self._reveal))
 
     @cached_property
     def attachments(self) -> "Attachments":
-        # An agent's sessions tell of projects, but --store and --demo read only what they name.
-        return self._attachments(self.scope.roots, list if self.scope.is_disposable else self._project_folders)
+        return connecting.all_attachments(self)
 
     @cached_property
     def memory(self) -> "Memories":
@@ -481,29 +341,6 @@ class History:
         if not self.scope.shows_text:
             raise RefusedError("That holds text, which this link does not show.")
 
-    def _stored(self, tables: list[str]) -> dict[str, str]:
-        """The SQL of those tables that come from ledgers and from instruction files."""
-        from workbench.tables import instructions
-
-        of_files = [table for table in tables if table in instructions.TABLES]
-        of_ledgers = [table for table in tables if table not in of_files]
-        queries = self.ledgers.queries(of_ledgers) if of_ledgers else {}
-        return queries | (instructions.queries(of_files, *self._instruction_places()) if of_files else {})
-
-    def _instruction_places(self) -> tuple[list[Root], list[str], Path]:
-        """The agents' folders, the projects, and where snapshots are kept."""
-        if self.scope.is_disposable:
-            return self.scope.roots, [], self.catalog.folder / "instructions"
-        return self.scope.roots, self._project_folders(), workbench_home() / "instructions"
-
-    def _project_folders(self) -> list[str]:
-        return self.database.distinct("staging.session_facts", "project_path")
-
-    def _attachments(self, roots: list[Root], projects: Callable[[], list[str]] = list) -> "Attachments":
-        from workbench.tables.attachments import Attachments
-
-        return Attachments(roots, self.catalog.folder / "cache/stores", self.warn, projects)
-
     def warn(self, problem: str) -> None:
         """Say, once, why a source is left out."""
         if problem not in self._told:
@@ -519,27 +356,4 @@ class History:
 
     def connect_apart(self) -> "Database":
         """The masked tables on a connection of their own, whose settings the caller may change."""
-        return self._connect(reveal=False)
-
-    def _connect(self, *, reveal: bool) -> "Database":
-        from workbench.tables.database import Database
-
-        accounts = [root for root in self.scope.roots if root.account != "default"]
-        overlay = None
-        if self.scope.team:
-            from workbench.team.overlay import TeamTables
-
-            overlay = TeamTables(self.catalog, self.config)
-        database = Database(
-            self.catalog,
-            self.price_book,
-            accounts,
-            self.attachments,
-            self._stored,
-            reveal=reveal,
-            shows_text=self.scope.shows_text,
-            overlay=overlay,
-        )
-        if zone := self.chosen_zone or zone_in_variable():
-            database.zone = zone
-        return database
+        return connecting.connect(self, reveal=False)
