@@ -3,6 +3,9 @@ EXTRAS ?= ask,semantic
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable
 
+# What is installed for tests is compiled as it is imported, and most of it never is.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run extras test lint docs
 
 run: .venv/installed
@@ -11,8 +14,10 @@ run: .venv/installed
 extras: .venv/installed
 	$(INSTALL) '.[$(EXTRAS)]' --quiet
 
-test: .venv/installed-dev .venv/hermes-agent .venv/spark
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+# Three workers keep two cores busy, as tests also wait.
+test:
+	$(MAKE) --jobs --silent .venv/installed-dev .venv/hermes-agent .venv/spark
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -43,6 +48,5 @@ docs: .venv/installed
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
-	$(INSTALL) '.[dev]' --quiet
-	$(BIN)/python -m compileall -q workbench
+	$(INSTALL) '.[dev]' --quiet --no-compile
 	touch $@ .venv/installed

@@ -7,16 +7,39 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from http.client import HTTPConnection
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from conftest import AGENT_VARIABLES
 from playwright.sync_api import expect, sync_playwright
 
+from workbench.assets import vega_bundle
+from workbench.files import private_file
+
 TOKEN = "a-token-that-is-only-for-tests"
 WORKBENCH = (
     [os.environ["WORKBENCH_COMMAND"]] if "WORKBENCH_COMMAND" in os.environ else [sys.executable, "-m", "workbench"]
 )
+
+# Most tests open one page or none, so two spare kernels would double their time.
+_WITHOUT_SPARES = """
+import gc; gc.disable()
+from workbench import cli
+from workbench.server import kernel_pool
+assert kernel_pool._SPARE_KERNELS
+kernel_pool._SPARE_KERNELS = 0
+cli.main()
+"""
+# Chromium's own toolbar takes half a second for each window. Those after it are from Playwright's list, which is lost.
+_DISABLED_FEATURES = [
+    "InitialWebUI", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess", "WebUIOmniboxAimPopup",
+    "WebUIOmniboxFullPopup", "WebUIOmniboxPopup", "WebUIReloadButton",
+    "AimEnabled", "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "HttpsUpgrades",
+    "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PaintHolding", "PreconnectToSearch",
+]  # fmt: skip
 
 expect.set_options(timeout=60_000)
 
@@ -28,14 +51,27 @@ class Server:
     link: str
 
 
+@cache
+def _built_bundle():
+    with TemporaryDirectory() as folder, patch.dict(os.environ, WORKBENCH_HOME=folder):
+        return (path := vega_bundle()).relative_to(folder), path.read_bytes()
+
+
 @contextmanager
-def serving(folder, *arguments, **variables):
-    """Run a command that serves the dashboard, with `folder` holding its home and its archive."""
+def serving(folder, *arguments, is_first_run=False, **variables):
+    """Run a command that serves the dashboard, with `folder` holding its home and its archive.
+
+    Only a first run builds its own Vega bundle and keeps spare kernels.
+    """
+    command = WORKBENCH if is_first_run else [sys.executable, "-c", _WITHOUT_SPARES]
+    if not is_first_run:
+        name, content = _built_bundle()
+        private_file(folder / "workbench" / name).write_bytes(content)
     environment = os.environ | {"HOME": str(folder / "home"), "WORKBENCH_HOME": str(folder / "workbench")}
     environment = {name: value for name, value in environment.items() if not name.startswith(AGENT_VARIABLES)}
     environment |= {"WORKBENCH_TOKEN": TOKEN, **variables}
     with subprocess.Popen(
-        [*WORKBENCH, *arguments], stdout=subprocess.PIPE, text=True, env=environment, cwd=folder
+        [*command, *arguments], stdout=subprocess.PIPE, text=True, env=environment, cwd=folder
     ) as process:
         try:
             url = re.fullmatch(
@@ -79,7 +115,8 @@ def browser_page(chromium, ignored=None, **options):
     with sync_playwright() as playwright:
         # No name resolves, so a faulty page is caught without reaching anything.
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        page = playwright.chromium.launch(executable_path=chromium, args=[offline]).new_page(**options)
+        switches = [offline, f"--disable-features={','.join(_DISABLED_FEATURES)}"]
+        page = playwright.chromium.launch(executable_path=chromium, args=switches).new_page(**options)
         page.set_default_timeout(60_000)
         page.on("request", check_request)
         page.on("pageerror", lambda error: faults.append(f"page error: {error}"))

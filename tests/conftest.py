@@ -27,6 +27,7 @@ AGENT_VARIABLES = (
     "TOKENSAVE_", "TOTAL_RECALL_", "TRACEDECAY_", "VIBE_HOME", "WORKBENCH_BACKUP_", "WORKBENCH_SCOPE",
     "WORKBENCH_TOKEN", "WORKBENCH_URL", "XDG_",
 )  # fmt: skip
+LONGEST = ("dashboard", "notebooks", "push", "sharing", "sync_invariance", "team")
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -40,6 +41,11 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"A test may not skip in CI: {report.longrepr}"
     return report
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST)
 
 
 def enter_home(monkeypatch, folder):

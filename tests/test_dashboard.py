@@ -222,7 +222,7 @@ def test_the_websocket_refuses_code_and_strangers(server, folder):
 
 
 def test_an_empty_page_says_where_it_looked_and_the_server_picks_up_new_work(tmp_path, home, page):
-    with serving(tmp_path, "dashboard", "--port", "0") as server:
+    with serving(tmp_path, "dashboard", "--port", "0", is_first_run=True) as server:
         visit(page, server, "cost")
         expect(page.locator(".wb-banner")).to_contain_text(str(home / ".claude"))
         Claude().reply("m1", tokens=(1_000_000, 0, 0, 0)).write(home)

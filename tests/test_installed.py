@@ -15,7 +15,10 @@ def test_a_report_of_the_demo(tmp_path):
 
 def test_the_pages_of_the_demo_fit_a_narrow_dark_window(tmp_path, chromium):
     window = {"viewport": {"width": 400, "height": 800}, "color_scheme": "dark"}
-    with serving(tmp_path, "dashboard", "--demo", "--port", "0") as server, browser_page(chromium, **window) as page:
+    with (
+        serving(tmp_path, "dashboard", "--demo", "--port", "0", is_first_run=True) as server,
+        browser_page(chromium, **window) as page,
+    ):
         pages = {"cost": ["Spend over time", "Cache share"], "memory": ["Trust"], "explore": ["Quick chart"]}
         for path, charts in pages.items():
             visit(page, server, path)

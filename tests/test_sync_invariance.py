@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -143,8 +144,8 @@ def test_killing_sync_at_50_points_loses_and_doubles_nothing(corpus, tmp_path, m
         monkeypatch.setenv("WORKBENCH_HOME", str(archive))
         for _ in range(4):
             process = psutil.Popen(SYNC, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            time.sleep(rng.uniform(0.1, 0.85) * duration)
-            if process.poll() is not None:
+            with suppress(psutil.TimeoutExpired):
+                process.wait(rng.uniform(0.1, 0.85) * duration)
                 break
             workers = process.children()
             process.kill()

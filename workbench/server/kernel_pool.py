@@ -19,7 +19,7 @@ from workbench.server.identity import Visitor
 
 _SPARE_KERNELS = 2
 _REFILL_AFTER_SECONDS = 2.5  # By then the page that took a kernel has been drawn.
-_WARM_UP = "import workbench.views.warm_up"
+_WARM_UP = "import gc; gc.disable(); import workbench.views.warm_up; gc.enable()"
 _CONNECT_SECONDS, _RECONNECT_SECONDS = 180, 15
 _OWNERS_SHARE = 1 / 6  # Viewers cannot take these places.
 
