@@ -1,77 +1,61 @@
-"""Time a backup, a push to PostgreSQL or queries on Spark, and check what they give.
-
-python benchmarks/beyond.py --work DIR --mb 1000 backup
-python benchmarks/beyond.py --work DIR --mb 1000 postgresql://HOST/EMPTY_DATABASE
-python benchmarks/beyond.py --work DIR --mb 1000 sc://HOST
-"""
+"""A backup, a push to PostgreSQL and queries on Spark, each once, with a check of what they give."""
 
 import os
 import shutil
-import sys
-import time
+from collections.abc import Iterator
 
-from corpus import Corpus, parse_options
-from measuring import WORKBENCH, Command, size_of
+from corpus import Corpus
+from figures import Figure
+from measuring import WORKBENCH, Command, seconds, size_of
+from setting import Setting
 
 
-def command(corpus: Corpus, *arguments: str, **variables: str) -> Command:
+def measure(setting: Setting) -> Iterator[Figure]:
+    corpus, options = setting.corpus, setting.options
+    corpus.archive_anew()
+    yield from _backing_up(corpus)
+    if options.spark:
+        yield from _on_spark(corpus, options.spark)
+    if options.postgresql:
+        yield from _pushing(corpus, options.postgresql)
+
+
+def _command(corpus: Corpus, *arguments: str, **variables: str) -> Command:
     """It may reach the network."""
     made = Command([WORKBENCH, *arguments], corpus.home, isolation=[])
-    made.environment |= {"PYTHONPATH": os.environ.get("PYTHONPATH", ""), "WORKBENCH_BACKUP_PASSPHRASE": "x"} | variables
+    made.environment |= {"WORKBENCH_BACKUP_PASSPHRASE": "a passphrase for a benchmark"} | variables
     return made
 
 
-def measure(title: str, timed: Command) -> None:
-    started, peak = time.perf_counter(), timed.peak_megabytes()
-    print(f"| {title} | {time.perf_counter() - started:.2f} s | {peak:.0f} MB |", flush=True)
-
-
-def backing_up(corpus: Corpus) -> None:
-    folder, other = corpus.home / "backups", {"WORKBENCH_HOME": str(corpus.home / "restored")}
-    measure("Backup", command(corpus, "backup", str(folder / "one")))
-    measure(f"Restore of {size_of(folder) / 1e6:.1f} MB", command(corpus, "restore", str(folder / "one"), **other))
+def _backing_up(corpus: Corpus) -> Iterator[Figure]:
+    folder = corpus.home / "backups"
+    folder.mkdir()
+    other = {"WORKBENCH_HOME": str(folder / "restored")}
+    yield _command(corpus, "backup", str(folder / "one")).figure("A backup of the corpus's archive")
+    name = f"A restore of its {size_of(folder) / 1e6:.0f} MB"
+    yield _command(corpus, "restore", str(folder / "one"), **other).figure(name)
+    assert _command(corpus, "cost", "--json", **other).output() == corpus.cost.output()
     shutil.rmtree(folder)
-    assert command(corpus, "cost", "--json", **other).output() == corpus.cost.output()
 
 
-def pushing(corpus: Corpus, address: str) -> None:
+def _pushing(corpus: Corpus, address: str) -> Iterator[Figure]:
     import psycopg
 
-    push = command(corpus, "push", address)
-    measure("First push", push)
-    query = "select started_at::date, sum(output_tokens) from workbench.spend group by 1"
+    push = _command(corpus, "push", address)
+    yield push.figure("A first push to PostgreSQL")
     with psycopg.connect(address) as connection:
-        started = time.perf_counter()
-        days = connection.execute(query).fetchall()
-        print(f"| Tokens by day, from `spend` | {time.perf_counter() - started:.2f} s | |")
-    assert sum(tokens for _, tokens in days) == sum(row["output_tokens"] for row in corpus.truth["usage"])
-    measure("Nothing new", push)
-    corpus.grow()
-    measure("One transcript grew", push)
-    measure("With all text", command(corpus, "push", address, "--text", "*"))
-    measure("A search by words", command(corpus, "search", corpus.truth["needles"][0], "--team", address))
+        ((tokens,),) = connection.execute("select sum(output_tokens) from workbench.spend").fetchall()
+    assert tokens == sum(row["output_tokens"] for row in corpus.truth["usage"])
+    yield push.figure("One with nothing new")
+    with corpus.growing() as grow:
+        grow()
+        yield push.figure("One after a transcript grew")
+        yield _command(corpus, "push", address, "--text", "*").figure("One that adds all text")
+    yield _command(corpus, "search", corpus.truth["needles"][0], "--team", address).figure("A search by words there")
 
 
-def on_spark(corpus: Corpus, address: str) -> None:
+def _on_spark(corpus: Corpus, address: str) -> Iterator[Figure]:
     for name in ("cost", "explain", "cache-misses"):
-        expected, there = command(corpus, name).output(), command(corpus, name, "--engine", address)
-        started = time.perf_counter()
-        assert there.output() == expected
-        print(f"| {name} | {time.perf_counter() - started:.2f} s | |", flush=True)
-
-
-def main() -> None:
-    what = sys.argv.pop() if len(sys.argv) > 1 and not sys.argv[-1].startswith("-") else ""
-    corpus, _ = parse_options(__doc__)
-    corpus.sync.output()
-    try:
-        if what == "backup":
-            backing_up(corpus)
-        else:
-            (on_spark if what.startswith("sc:") else pushing)(corpus, what)
-    finally:
-        corpus.shrink_back()
-
-
-if __name__ == "__main__":
-    main()
+        there = _command(corpus, name, "--engine", address, PYTHONPATH=os.environ.get("SPARK_CLIENT", ""))
+        assert there.output() == corpus.command(name).output()
+        yield Figure(f"`{name}` on Spark", seconds(there.output), "s")

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 
 import psutil
+from figures import Figure
 
 WORKBENCH = str(Path(sys.executable).with_name("workbench"))
 
@@ -43,9 +44,16 @@ class Command:
         ).stdout
 
     def seconds(self) -> float:
-        started = time.perf_counter()
-        self.output()
-        return time.perf_counter() - started
+        return seconds(self.output)
+
+    def seconds_and_megabytes(self) -> tuple[float, float]:
+        started, peak = time.perf_counter(), self.peak_megabytes()
+        return time.perf_counter() - started, peak
+
+    def figure(self, name: str) -> Figure:
+        """Of one run."""
+        taken, peak = self.seconds_and_megabytes()
+        return Figure(name, taken, "s", None, f"{peak:,.0f} MB")
 
     @contextmanager
     def serving(self) -> Iterator[list[str]]:
@@ -73,27 +81,21 @@ class Command:
         return peak / 1e6
 
 
-def race(
-    title: str, commands: dict[str, Command], rounds: int, before: Callable[[], None] = lambda: None
-) -> dict[str, float]:
+def race(commands: dict[str, Command], rounds: int, before: Callable[[], None] = lambda: None) -> dict[str, float]:
     """Median seconds. The commands take turns, so that a slow minute of the machine hits them all."""
     times: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(rounds):
         before()
         for name, command in commands.items():
             times[name].append(command.seconds())
-    medians = {name: median(seconds) for name, seconds in times.items()}
-    print(f"{title}:", ", ".join(f"{name} {seconds:.2f} s" for name, seconds in medians.items()), flush=True)
-    return medians
+    return {name: median(taken) for name, taken in times.items()}
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 def size_of(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-
-
-def verdict(figures: dict[str, float], targets: dict[str, float]) -> int:
-    """Print each figure beside the most that it may be, and return the exit status."""
-    print("\n| Figure | Measured | Target | |\n|---|--:|--:|---|")
-    for name, value in figures.items():
-        print(f"| {name} | {value:.4g} | {targets[name]:.4g} | {'met' if value <= targets[name] else 'missed'} |")
-    return int(any(value > targets[name] for name, value in figures.items()))

@@ -1,17 +1,11 @@
-"""Time the memory functions beside plain NumPy, and the map and the code graph at size.
+"""The memory functions beside plain NumPy, and the map and the code graph at size."""
 
-    python benchmarks/memory_and_graph.py --work DIR
-
-The exit status is 1 if a target is missed.
-"""
-
-import argparse
 import os
 import random
+import shutil
 import sqlite3
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import accumulate
@@ -20,8 +14,10 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-from measuring import WORKBENCH, Command, verdict
+from figures import Figure, listed, ratio, spelled
+from measuring import WORKBENCH, Command, seconds
 from page import time_map
+from setting import Setting
 
 import workbench
 from workbench import memory
@@ -30,18 +26,6 @@ from workbench.memory import hrr
 sys.path.append(str(Path(__file__).parent.parent / "data-fixtures"))
 from demo_memory import add_fact, new_store
 
-# The most that each figure may be.
-TARGETS = {
-    "All pairs / blocked NumPy": 0.5,
-    "Projection / full SVD": 0.1,
-    "`memory plan` / blocked NumPy": 3,
-    "100,000 facts: peak memory of `memory plan`, MB": 4000,
-    "100,000 facts: peak memory of `memory similar`, MB": 4000,
-    "100,000 facts: peak memory of the map, MB": 4000,
-    "Map of 50,000 points: 95th percentile of a frame, ms": 34,
-    "A million edges: slowest neighbours, s": 0.2,
-    "A million edges: slowest path, s": 0.2,
-}
 THRESHOLD = 0.85
 SYMBOLS, EDGES = 200_000, 1_000_000
 
@@ -91,12 +75,6 @@ def store_of_code(work: Path) -> Path:
     return path
 
 
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
 def blocked_pairs(unit: Any, *, is_half: bool = False) -> set[tuple[int, int]]:
     pairs: set[tuple[int, int]] = set()
     for top in range(0, len(unit), 1000):
@@ -106,7 +84,7 @@ def blocked_pairs(unit: Any, *, is_half: bool = False) -> set[tuple[int, int]]:
     return pairs
 
 
-def against_numpy(home: Path, rounds: int) -> dict[str, float]:
+def against_numpy(home: Path, rounds: int) -> Iterator[Figure]:
     with closing(sqlite3.connect(home / ".tracedecay/user-memory.db")) as store:
         unit = np.array(
             [hrr.from_blob(blob, "real") for (blob,) in store.execute("select hrr_vector from memory_facts")]
@@ -116,7 +94,7 @@ def against_numpy(home: Path, rounds: int) -> dict[str, float]:
         sys.exit("The pairs are not those of NumPy.")
     jobs: dict[str, Callable[[], object]] = {
         "blocked NumPy": partial(blocked_pairs, unit),
-        "blocked NumPy, upper half only": partial(blocked_pairs, unit, is_half=True),
+        "its upper half alone": partial(blocked_pairs, unit, is_half=True),
         "all pairs": partial(memory.similar_pairs, unit, THRESHOLD),
         "projection": partial(memory.project, unit),
         "memory plan": Command([WORKBENCH, "memory", "plan", "--json"], home).output,
@@ -124,59 +102,48 @@ def against_numpy(home: Path, rounds: int) -> dict[str, float]:
     taken = [{name: seconds(job) for name, job in jobs.items()} for _ in range(rounds)]
     times = {name: median(one[name] for one in taken) for name in jobs}
     times["full SVD"] = seconds(lambda: np.linalg.svd(unit - unit.mean(axis=0), full_matrices=False))
-    print(f"{len(a):,} pairs:", ", ".join(f"{name} {time:.2f} s" for name, time in times.items()), flush=True)
-    return {
-        "All pairs / blocked NumPy": times["all pairs"] / times["blocked NumPy"],
-        "Projection / full SVD": times["projection"] / times["full SVD"],
-        "`memory plan` / blocked NumPy": times["memory plan"] / times["blocked NumPy"],
-    }
+
+    def of(*names: str) -> dict[str, float]:
+        return {name: times[name] for name in names}
+
+    pairs = ratio(f"All pairs of {len(unit):,} facts, over NumPy's product", of("all pairs", "blocked NumPy"), 0.5)
+    yield pairs._replace(beside=f"{pairs.beside}, {listed(of('its upper half alone'))}")
+    yield ratio("A whole `memory plan`, over that product", of("memory plan", "blocked NumPy"), 3)
+    yield ratio("The projection, over a full SVD", of("projection", "full SVD"), 0.1)
 
 
-def at_scale(home: Path) -> dict[str, float]:
+def at_scale(home: Path, count: int) -> Iterator[Figure]:
     commands = {f"`memory {name}`": [WORKBENCH, "memory", name, "--json"] for name in ("plan", "similar")}
     commands["the map"] = [sys.executable, "-c", "import workbench; workbench.open().memory.map()"]
-    figures = {}
     for name, arguments in commands.items():
-        started = time.perf_counter()
-        figures[f"100,000 facts: peak memory of {name}, MB"] = Command(arguments, home).peak_megabytes()
-        print(f"100,000 facts: {name} {time.perf_counter() - started:.1f} s", flush=True)
-    return figures
+        taken, peak = Command(arguments, home).seconds_and_megabytes()
+        yield Figure(f"{count:,} facts: peak memory of {name}", peak, "MB", 4000, spelled(taken, "s"))
 
 
-def in_the_graph(store: Path) -> dict[str, float]:
+def in_the_graph(store: Path) -> Iterator[Figure]:
     history, rng = workbench.open(stores=store), random.Random(0)
-    print(f"Loading the graph: {seconds(history.code_graph):.1f} s", flush=True)
+    loading = listed({"the first load": seconds(history.code_graph)})
     hubs = history.code_graph().symbols.top_k(5, by="degree")["symbol_id"].to_list()
     symbols = hubs + rng.sample(history.code_graph().symbols["symbol_id"].to_list(), 200)
-    return {
-        "A million edges: slowest neighbours, s": max(
-            seconds(lambda: history.code_graph().neighbours(symbol))  # noqa: B023
-            for symbol in symbols
-        ),
-        "A million edges: slowest path, s": max(
-            seconds(lambda: history.code_graph().path(symbol, rng.choice(symbols)))  # noqa: B023
-            for symbol in symbols
-        ),
+    queries: dict[str, Callable[[str], object]] = {
+        "neighbour queries": lambda symbol: history.code_graph().neighbours(symbol),
+        "paths": lambda symbol: history.code_graph().path(symbol, rng.choice(symbols)),
     }
+    for name, query in queries.items():
+        slowest = max(seconds(partial(query, symbol)) for symbol in symbols)
+        yield Figure(f"{EDGES:,} edges: the slowest of {len(symbols)} {name}", slowest, "s", 0.2, loading)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--work", type=Path, required=True, help="a scratch folder, where the stores are kept")
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
-    work = options.work.absolute()
-    os.environ["WORKBENCH_HOME"] = str(work / "code/workbench")
-    homes = {count: store_of_facts(work, count) for count in (20_000, 50_000, 100_000)}
-    code = store_of_code(work)
+def measure(setting: Setting) -> Iterator[Figure]:
+    usual, mapped, large = map(setting.size, (20_000, 50_000, 100_000))
+    homes = {count: store_of_facts(setting.work, count) for count in (usual, mapped, large)}
+    code = store_of_code(setting.work)
+    for home in homes.values():
+        shutil.rmtree(home / "workbench", ignore_errors=True)
     os.sync()
-
-    figures = against_numpy(homes[20_000], options.rounds) | at_scale(homes[100_000])
-    drawn, frame = time_map(Command([WORKBENCH, "dashboard", "--port", "0"], homes[50_000]))
-    print(f"The map is drawn after {drawn:.1f} s", flush=True)
-    figures["Map of 50,000 points: 95th percentile of a frame, ms"] = frame
-    return verdict(figures | in_the_graph(code), TARGETS)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    yield from against_numpy(homes[usual], setting.rounds(3))
+    yield from at_scale(homes[large], large)
+    drawn, frame = time_map(Command([WORKBENCH, "dashboard", "--port", "0"], homes[mapped]))
+    name = f"A map of {mapped:,} points under zoom and hover, 95th percentile of a frame"
+    yield Figure(name, frame, "ms", 34, listed({"it is drawn after": drawn}))
+    yield from in_the_graph(code)

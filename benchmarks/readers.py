@@ -1,11 +1,5 @@
-"""Time each reader on a large input, beside the Claude Code reader.
+"""Each reader on a large input, beside the Claude Code reader."""
 
-    python benchmarks/readers.py --work DIR [READER…]
-
-The exit status is 1 if a reader is under a quarter of that one's bytes a second, and has no stated cause.
-"""
-
-import argparse
 import os
 import random
 import shutil
@@ -15,13 +9,15 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from figures import Figure, listed
 from measuring import WORKBENCH, Command
+from setting import Setting
 
 sys.path.append(str(Path(__file__).parent.parent / "data-fixtures"))
 from agent_fixtures import all_fixtures
 from agent_fixtures.story import Fixture, Session, Turn
 
-TARGET = 0.25
+TARGET = 4
 _MANY_FILES = "a file for every message and every part of one"
 CAUSES = {
     "cursor": "no usage, so a report tokenizes the text; and no tool output, so lines are short",
@@ -64,44 +60,29 @@ def sessions(count: int) -> Iterator[Session]:
         )
 
 
-def megabytes_a_second(fixture: Fixture, home: Path, story: list[Session]) -> tuple[float, float, float]:
-    """The input's size, and the speeds of a first cost report and a full sync, on one core."""
+def megabytes_a_second(fixture: Fixture, home: Path, story: list[Session]) -> dict[str, float]:
+    """The speeds of a first cost report and a full sync, on one core."""
     shutil.rmtree(home, ignore_errors=True)
     for session in story:
         fixture.write(home, session)
     size = sum(path.stat().st_size for path in home.rglob("*") if path.is_file()) / 1e6
     only = ["--store", str(home / "Downloads")] if fixture.reader == "export" else []
-    speeds = []
+    speeds = {}
     os.sync()  # Or the first segment would wait for the input to reach the disk.
-    for name in (["cost"], ["sync", "--no-index"]):
+    for name, *options in (["cost"], ["sync", "--no-index"]):
         shutil.rmtree(home / "workbench", ignore_errors=True)
-        speeds.append(size / Command(["taskset", "--cpu-list", "0", WORKBENCH, *name, *only], home).seconds())
+        command = Command(["taskset", "--cpu-list", "0", WORKBENCH, name, *options, *only], home)
+        speeds[f"`{name}`"] = size / command.seconds()
     shutil.rmtree(home)
-    return size, speeds[0], speeds[1]
+    return speeds
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--work", type=Path, required=True, help="a scratch folder")
-    parser.add_argument("--sessions", type=int, default=500)
-    parser.add_argument("readers", nargs="*", help="only these")
-    options = parser.parse_args()
-    story, home = list(sessions(options.sessions)), options.work.absolute() / "reader-home"
-    chosen = [one for one in all_fixtures() if one.reader in ("claude", *(options.readers or [one.reader]))]
-
-    print("| Reader | Agent | MB | First `cost`, MB/s | Over Claude's | Full `sync`, MB/s | Over Claude's | |")
-    print("|---|---|--:|--:|--:|--:|--:|---|")
-    claude, status = None, 0
-    for fixture in sorted(chosen, key=lambda one: one.reader != "claude"):
-        size, *speeds = megabytes_a_second(fixture, home, story)
+def measure(setting: Setting) -> Iterator[Figure]:
+    """Each figure is the worse of a first cost report and a full sync."""
+    story, home, claude = list(sessions(setting.size(500))), setting.work / "reader-home", None
+    once_each = {fixture.reader: fixture for fixture in reversed(all_fixtures())}
+    for name, fixture in sorted(once_each.items(), key=lambda item: (item[0] != "claude", item[0])):
+        speeds = megabytes_a_second(fixture, home, story)
         claude = claude or speeds
-        ratios = [speed / base for speed, base in zip(speeds, claude, strict=True)]
-        verdict = "met" if min(ratios) >= TARGET else CAUSES.get(fixture.reader, "missed")
-        status |= verdict == "missed"
-        figures = " | ".join(f"{speed:.0f} | {ratio:.2f}" for speed, ratio in zip(speeds, ratios, strict=True))
-        print(f"| {fixture.reader} | {fixture.agent} | {size:.0f} | {figures} | {verdict} |", flush=True)
-    return status
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        beside = "; ".join(filter(None, [listed(speeds, "MB/s"), CAUSES.get(name)]))
+        yield Figure(name, max(claude[one] / speeds[one] for one in speeds), "", TARGET, beside)

@@ -1,29 +1,22 @@
-"""Time the API, let ten viewers in while transcripts grow, and check both against their targets.
-
-    python benchmarks/sharing.py --work DIR
-
-The exit status is 1 if a target is missed.
-"""
+"""The API's reads, and ten viewers at once while a transcript grows."""
 
 import json
 import random
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from statistics import median, quantiles
+from dataclasses import replace
+from statistics import quantiles
 from threading import Event, Thread
 
 import httpx2
 import psutil
-from corpus import Corpus, parse_options
-from measuring import WORKBENCH, Command, verdict
+from corpus import Corpus
+from figures import Figure, ratio
 from page import serving
 from playwright.sync_api import Browser
-
-# The most that each figure may be.
-TARGETS = {"API reads, 95th percentile, s": 0.2, "Errors with ten viewers": 0, "Memory after them / before": 1.1}
+from setting import Setting
 
 _TOKEN = "a-token-only-for-this-benchmark"
 _VIEWERS = 10
@@ -53,8 +46,6 @@ def reads(client: httpx2.Client, rounds: int) -> float:
     times = defaultdict(list)
     for name, path in [*paths.items()] * (rounds + 4):
         times[name].append(client.get(path()).raise_for_status().elapsed.total_seconds())
-    for name, seconds in times.items():
-        print(f"{name}: first {seconds[0]:.2f} s, then median {median(seconds[4:]):.3f}, most {max(seconds[4:]):.3f}")
     return quantiles([one for seconds in times.values() for one in seconds[4:]], n=20)[-1]
 
 
@@ -62,11 +53,12 @@ def reads(client: httpx2.Client, rounds: int) -> float:
 def growing(corpus: Corpus) -> Iterator[None]:
     stop = Event()
 
-    def grow() -> None:
-        while not stop.wait(5):
-            corpus.grow()
+    def keep_growing() -> None:
+        with corpus.growing() as grow:
+            while not stop.wait(5):
+                grow()
 
-    (thread := Thread(target=grow)).start()
+    (thread := Thread(target=keep_growing)).start()
     try:
         yield
     finally:
@@ -74,8 +66,7 @@ def growing(corpus: Corpus) -> Iterator[None]:
         thread.join()
 
 
-def visit(browser: Browser, url: str, link: str, client: httpx2.Client, measure: Callable[[], float]) -> int:
-    """Returns how many errors the viewers met."""
+def visit(browser: Browser, url: str, link: str, client: httpx2.Client, server: psutil.Process) -> Iterator[Figure]:
     errors: list[object] = []
     pages, started = [browser.new_page() for _ in range(_VIEWERS)], time.monotonic()
     for number, page in enumerate(pages):
@@ -85,17 +76,19 @@ def visit(browser: Browser, url: str, link: str, client: httpx2.Client, measure:
         page.goto(url + _PAGES[number % len(_PAGES)], wait_until="commit", timeout=120_000)
     for page in pages:
         page.wait_for_selector("main:has(.wb-live):not(:has(.wb-live:not([data-connected])))", timeout=180_000)
-    print(f"All their pages answer after {time.monotonic() - started:.0f} s", flush=True)
+    yield Figure(
+        "Ten pages, opened at once, all answer", time.monotonic() - started, "s", None, f"{megabytes(server):,.0f} MB"
+    )
     for page in (page for page in pages if page.get_by_role("button", name="90 days").count()):
         page.get_by_role("button", name="90 days").click(timeout=120_000)
         page.wait_for_url("**period=90d**", timeout=120_000)
         client.get("cost").raise_for_status()
-    print(f"With them, the server and its kernels hold {measure():,.0f} MB")
     for page in pages:
         errors += page.locator("[role=alert]:visible").all_inner_texts()
         page.context.close()
-    print(*errors, sep="\n", end="")
-    return len(errors)
+    yield Figure(
+        "Errors that their viewers meet, while a transcript grows", len(errors), "", 0, "; ".join(map(str, errors))
+    )
 
 
 def settled(server: psutil.Process) -> float:
@@ -108,30 +101,23 @@ def megabytes(server: psutil.Process) -> float:
     return float(sum(one.memory_info().rss for one in [server, *server.children(recursive=True)]) / 1e6)
 
 
-def main() -> int:
-    corpus, options = parse_options(__doc__, rounds=40)
-    for words in ("sync", "sessions", "attribution"):
-        Command([WORKBENCH, words], corpus.home).output()
-    Command([WORKBENCH, "login", "password"], corpus.home, stdin="a password for a benchmark\n").output()
-    made = Command([WORKBENCH, "link", "add", "viewers", "--with-text", "--json"], corpus.home).output()
-    dashboard = Command([WORKBENCH, "dashboard", "--port", "0"], corpus.home)
+def measure(setting: Setting) -> Iterator[Figure]:
+    corpus = setting.corpus
+    corpus.empty_archive()
+    for word in ("sync", "sessions", "attribution"):
+        corpus.command(word).output()
+    replace(corpus.command("login", "password"), stdin="a password for a benchmark\n").output()
+    made = json.loads(corpus.command("link", "add", "viewers", "--with-text", "--json").output())
+    dashboard = corpus.command("dashboard", "--port", "0")
     dashboard.environment["WORKBENCH_TOKEN"] = _TOKEN
-    try:
-        with serving(dashboard) as (browser, url, pid):
-            client = httpx2.Client(
-                base_url=f"{url}api/", headers={"Authorization": f"Bearer {_TOKEN}"}, timeout=120, trust_env=False
-            )
-            time.sleep(10)
-            slowest, before = reads(client, options.rounds), settled(server := psutil.Process(pid))
-            with growing(corpus):
-                link = json.loads(made)["url"].split("/", 3)[3]
-                errors = visit(browser, url, link, client, lambda: megabytes(server))
-            after = settled(server)
-    finally:
-        corpus.shrink_back()
-    print(f"Memory: {before:,.0f} MB before, {after:,.0f} MB after")
-    return verdict(dict(zip(TARGETS, (slowest, errors, after / before), strict=True)), TARGETS)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    with serving(dashboard) as (browser, url, pid):
+        headers, server = {"Authorization": f"Bearer {_TOKEN}"}, psutil.Process(pid)
+        client = httpx2.Client(base_url=f"{url}api/", headers=headers, timeout=120, trust_env=False)
+        time.sleep(10)
+        yield Figure("API reads on seven routes, 95th percentile", reads(client, setting.rounds(40)), "s", 0.2)
+        before = settled(server)
+        with growing(corpus):
+            yield from visit(browser, url, made["url"].split("/", 3)[3], client, server)
+        memory = {"after": settled(server), "before": before}
+    yield ratio("Memory after they have left, over that before", memory, 1.1, "MB")
+    corpus.empty_archive()

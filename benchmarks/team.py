@@ -1,31 +1,24 @@
 """Time a month's report over a large team's requests, and a push with nothing new."""
 
-import argparse
 import json
 import shutil
-import subprocess
-import sys
-import tempfile
-import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
 import msgspec
 import numpy as np
-from measuring import WORKBENCH, Command, race, size_of, verdict
+from corpus import Corpus
+from figures import Figure
+from measuring import WORKBENCH, Command, race, size_of
+from setting import Setting
 
 from workbench.caches import checksum
 from workbench.sqltext import literal, query_file
 from workbench.team import layout
 from workbench.team.snapshots import no_rows
 
-TARGETS = {
-    "A month by user, s": 5.0,
-    "A month by user, MB": 4000.0,
-    "A month by day and model, s": 5.0,
-    "Push with nothing new, s": 1.0,
-}
 MONTH, SESSIONS, REQUESTS = "2026-06", 250, 200  # Of one machine, and of one session.
 COPIED = 50  # Every tenth machine is someone's second, and also has this many sessions of their first.
 CHANGED_SHARE = 0.01
@@ -92,26 +85,22 @@ def true_microdollars(machines: int) -> int:
     return sum(int((3 * (1 + n * 7 % 900) + 15 * (20 + n * 13 % 700) + 20000 + n * 31 % 90000).sum()) for n in runs)
 
 
-def generate(folder: Path, machines: int, megabytes: int) -> None:
-    (folder / "team" / layout.MANIFESTS).mkdir(parents=True)
+def generate(target: Path, machines: int) -> None:
+    (target / layout.MANIFESTS).mkdir(parents=True, exist_ok=True)
     for number in range(machines):
-        write_machine(folder / "team", number)
-    (folder / "team" / layout.MARKER).write_bytes(msgspec.json.encode(layout.Marker()))
-    generator = Path(__file__).with_name("make_corpus.py")
-    subprocess.run([sys.executable, generator, folder / "own", f"--mb={megabytes}", "--seed=1"], check=True)
-    Command([WORKBENCH, "sync", "--no-index"], folder / "own").output()
+        write_machine(target, number)
+    (target / layout.MARKER).write_bytes(msgspec.json.encode(layout.Marker()))
 
 
-def once(title: str, command: Command) -> float:
-    started = time.perf_counter()
-    peak = command.peak_megabytes()
-    print(f"{title}: {time.perf_counter() - started:.1f} s, {peak:,.0f} MB", flush=True)
-    return peak
+def measure(setting: Setting) -> Iterator[Figure]:
+    target, machines = setting.work / "team", setting.size(2000)
+    if not (target / layout.MARKER).exists():
+        generate(target, machines)
+    yield from _reading(setting.work / "reader", target, machines, setting.rounds(3))
+    yield from _pushing(setting.corpus, setting.rounds(3))
 
 
-def measure_team(folder: Path, rounds: int) -> dict[str, float]:
-    home, target = folder / "reader", folder / "team"
-    machines = len(list((target / layout.MANIFESTS).iterdir()))
+def _reading(home: Path, target: Path, machines: int, rounds: int) -> Iterator[Figure]:
     shutil.rmtree(home, ignore_errors=True)
     (home / "workbench").mkdir(parents=True)
     teams = "".join(f'team-{number} = "user-*{number:02}"\n' for number in range(100))
@@ -129,59 +118,30 @@ def measure_team(folder: Path, rounds: int) -> dict[str, float]:
     changed = range(0, machines, round(1 / CHANGED_SHARE) + 1)
     for number in changed:
         write_machine(target, number, left_out=30)
-    print(f"{machines:,} machines, {machines * SESSIONS * REQUESTS:,} requests, {size_of(target) / 1e6:,.0f} MB")
-    once("First pull", command("sync", "--no-index"))
+    name = f"A reader's first pull of {machines * SESSIONS * REQUESTS:,} requests from {machines:,} machines"
+    yield command("sync", "--no-index").figure(f"{name} ({size_of(target) / 1e9:.1f} GB)")
     for number in changed:
         write_machine(target, number)
-    once(f"Pull after {len(changed)} machines have pushed", command("sync", "--no-index"))
+    yield command("sync", "--no-index").figure(f"A pull after {len(changed)} machines have pushed")
     totals = json.loads(command("cost", "--by", "agent", "--json").output())["totals"]
     assert totals["requests"] == machines * SESSIONS * REQUESTS, totals
     assert totals["cost"]["microdollars"] == true_microdollars(machines), totals
-    seconds = race("A month, with no cached report", reports, rounds, forget_reports)
-    race("The same again", {"cached": reports["team,project"]}, rounds)
-    once("The Team page as a report, all tabs", command("report", "team", "--out", "team.html"))
+    for by, taken in race(reports, rounds, forget_reports).items():
+        yield Figure(f"The month by {by.replace(',', ' and ')}", taken, "s", 5)
+    yield Figure("The same report again", race({"again": reports["user"]}, rounds)["again"], "s")
     forget_reports()
-    return {
-        "A month by user, s": seconds["user"],
-        "A month by user, MB": reports["user"].peak_megabytes(),
-        "A month by day and model, s": seconds["day,model"],
-    }
+    yield Figure("Its peak memory", reports["user"].peak_megabytes(), "MB", 4000)
+    yield command("report", "team", "--out", "team.html").figure("The Team page as a report, with all its tabs")
+    shutil.rmtree(home)
 
 
-def measure_push(folder: Path, rounds: int) -> dict[str, float]:
-    home, target = folder / "own", folder / "own-team"
-    shutil.rmtree(target, ignore_errors=True)
-    push = Command([WORKBENCH, "push", str(target)], home)
-    once("First push", push)
-    count = json.loads(Command([WORKBENCH, "cost", "--json"], home).output())["totals"]["requests"]
-    print(f"{count:,} requests, {size_of(target) / count:.0f} bytes each at the target")
-    idle = race("Push with nothing new", {"to a folder": push}, rounds)["to a folder"]
-    with max(home.glob(".claude/projects/*/*.jsonl"), key=lambda path: path.stat().st_size).open("a") as file:
-        message = {"role": "user", "content": "One more thing."}
-        line = {"type": "user", "uuid": f"added-{time.time()}", "sessionId": Path(file.name).stem, "message": message}
-        print(json.dumps(line | {"timestamp": "2026-06-30T12:00:00Z"}), file=file)
-    once("Push after one message", push)
-    once("Push of all text", Command([*push.arguments, "--text", "*"], home))
-    print(f"{size_of(target) / 1e6:,.0f} MB at the target")
-    return {"Push with nothing new, s": idle}
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--machines", type=int, default=2000, help="each has 50,000 requests")
-    parser.add_argument("--mb", type=int, default=1000, help="of transcripts to push")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--work", type=Path, metavar="FOLDER", help="generate the data here, or use what is there")
-    parser.add_argument("--only", choices=["generate", "team", "push"])
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, figures = (options.work or Path(scratch)).absolute(), dict[str, float]()
-        if not (folder / "team").exists():
-            generate(folder, options.machines, options.mb)
-        for name, measure in {"team": measure_team, "push": measure_push}.items():
-            figures |= measure(folder, options.rounds) if options.only in (None, name) else {}
-        return verdict(figures, TARGETS)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def _pushing(corpus: Corpus, rounds: int) -> Iterator[Figure]:
+    corpus.archive_anew()
+    push = corpus.command("push", str(target := corpus.home / "team"))
+    yield push.figure("The corpus's first push to a folder, after a sync")
+    yield Figure("A push with nothing new", race({"idle": push}, rounds)["idle"], "s", 1)
+    with corpus.growing() as grow:
+        grow()
+        yield push.figure("A push after one transcript grew")
+        yield corpus.command("push", str(target), "--text", "*").figure("A push of all its text")
+    shutil.rmtree(target)
