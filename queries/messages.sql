@@ -12,13 +12,14 @@
 -- thinking: The reasoning that was logged with a reply, with secrets masked.
 with
 
+-- Sorting each list is quicker than an aggregate with an order.
 contents as (
     select
         kept.message_id,
         kept.session_id,
         max(model) as model,
-        string_agg(text, chr(10) || chr(10) order by kept.line, kept.part_id) as text,
-        string_agg(thinking, chr(10) || chr(10) order by kept.line, kept.part_id) as thinking
+        staging.joined(list((kept.line, kept.part_id, text)) filter (text is not null)) as text,
+        staging.joined(list((kept.line, kept.part_id, thinking)) filter (thinking is not null)) as thinking
     from archived.parts
     join staging.unique_parts as kept using (session_id, row_id)
     group by kept.session_id, kept.message_id

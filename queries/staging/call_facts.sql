@@ -80,16 +80,17 @@ in_runs as (
         number - row_number() over (partition by session_id, signature order by number) as same_run,
         number - row_number() over (partition by session_id, is_failed order by number) as failed_run,
         count(*) filter (is_failed) over recent as recent_failures,
-        list(hash(class)) over recent as recent_classes
+        list(hash(class)) over recent as recent_classes,
+        count(*) over (partition by session_id order by number rows between unbounded preceding and unbounded following) as calls
     from numbered
     window recent as (partition by session_id order by number rows 11 preceding)
 )
 
 select
-    * exclude (signature, class, same_run, failed_run, recent_failures, recent_classes),
+    * exclude (signature, class, same_run, failed_run, recent_failures, recent_classes, calls),
     count(*) over same >= 3 and number > min(number) over same as is_retry,
     case when is_failed then number - min(number) over (partition by session_id, is_failed, failed_run) + 1 else 0 end as streak,
-    count(*) over (partition by session_id) >= 12 and (
+    calls >= 12 and (
         (number - min(number) over same >= 4 and count(*) filter (is_failed) over (same order by number rows 4 preceding) >= 3)
         or case when number >= 12 and recent_failures >= 3
             then recent_failures >= 6 or list_max(map_values(list_histogram(recent_classes))) >= 10

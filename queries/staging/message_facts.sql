@@ -5,7 +5,8 @@ contents as (
     select
         kept.session_id,
         kept.message_id,
-        list(row_id order by kept.line, kept.part_id) as row_ids,
+        -- Sorting each list is quicker than an aggregate with an order.
+        list_transform(list_sort(list((kept.line, kept.part_id, row_id))), lambda part: part[3]) as row_ids,
         max(model) as model,
         sum(characters) as characters,
         bool_or(is_api_error) as is_api_error,

@@ -13,16 +13,21 @@ typed as (
     ) using (session_id, message_id)
 ),
 
+-- This is a step of its own, as DuckDB would work out an alias anew wherever it is used.
+flattened as materialized (
+    select *, trim(regexp_replace(lower(regexp_replace(text, '(?s)```.*?```', ' ', 'g')), '\s+', ' ', 'g')) as plain
+    from typed
+),
+
 prompts as materialized (
     select
-        typed.*,
-        trim(regexp_replace(lower(regexp_replace(text, '(?s)```.*?```', ' ', 'g')), '\s+', ' ', 'g')) as plain,
+        *,
         regexp_extract_all(plain, '[\pL\pN_-]{3,}') as tokens,
         regexp_matches(
             plain, '[\w.-]/[\w.-]|\w\.(go|py|tsx?|jsx?|rs|java|kt|rb|exs?|c|h|cpp|cs|swift|php|sh|sql|md|json|ya?ml|toml|css|html)\b'
         ) as names_file,
         row_number() over (partition by session_id order by ordinal) as number
-    from typed
+    from flattened
     where plain not in (
         'yes', 'y', 'no', 'n', 'ok', 'okay', 'continue', 'go ahead', 'proceed', 'do it', 'done', 'thanks', 'thank you',
         'please continue', 'keep going'

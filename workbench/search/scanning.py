@@ -16,7 +16,6 @@ from workbench.terms import Term
 if TYPE_CHECKING:
     from workbench.tables.database import Database
 
-_FIRST_BATCH = 500
 _MAX_SIFTED = 20_000  # With more, it is as quick to read everything.
 
 
@@ -28,16 +27,22 @@ def sift(
     if with_counts and count > _MAX_SIFTED:
         return None
     found: list[Found] = []
-    done, size = 0, _MAX_SIFTED if with_counts else max(_FIRST_BATCH, 2 * page.stop)
+    done, size = 0, _MAX_SIFTED if with_counts else _batch_size(page.stop, 1)
     while batch := list(islice(candidates, size)):
-        found = sorted(found + texts.passing(batch, test), key=newest_first)
-        done, size = done + len(batch), 3 * size
+        found = sorted(found + texts.passing(batch, test, with_text=not (with_counts or page.start)), key=newest_first)
+        done += len(batch)
+        size = _batch_size(page.stop - len(found), max(len(found) / done, 1 / 10))
         # An unread text may be of the same second as the last one read.
         if done < count and len(found) > page.stop and found[page.stop].second != batch[-1].second:
             return Matches(len(found), found[page], {}, is_total=False)
     if done < count:
         return None
     return _counted(found, page)
+
+
+def _batch_size(missing: int, passing_share: float) -> int:
+    """Each text that is tested costs the unpacking of its neighbours in a segment, so few are read in vain."""
+    return int(1.2 * (max(missing, 0) + 20) / passing_share)
 
 
 def rank_and_sift(index: Index, texts: Texts, words: list[Term], test: str, bounds: Bounds, page: slice) -> Matches:

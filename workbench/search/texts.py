@@ -4,6 +4,8 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from workbench.archive.catalog import Catalog
 from workbench.errors import UsageError
 from workbench.search.results import Found, Span
@@ -29,12 +31,13 @@ class Texts:
         read = dict(self._run(" union all ".join(selects))) if selects else {}
         return [read.get(one.key, "") if one.text is None else one.text for one in found]
 
-    def passing(self, found: list[Found], test: str) -> list[Found]:
-        """Those whose `text` passes a test in SQL."""
+    def passing(self, found: list[Found], test: str, *, with_text: bool = False) -> list[Found]:
+        """Those whose `text` passes a test in SQL. `with_text` spares reading them again, where most will be shown."""
         keys, texts = ([getattr(one, name) for one in found if one.text is not None] for name in ("key", "text"))
         kept = f"select unnest({literal(keys)}::bigint[]) as key, unnest({literal(texts)}::text[]) as text"
-        passed = set(self._run(f"select key from ({' union all '.join([kept, *self._selects(found)])}) where {test}"))
-        return [one for one in found if (one.key,) in passed]
+        rows = " union all ".join([kept, *self._selects(found)])
+        passed = dict(self._run(f"select key, {'text' if with_text else 'null'} from ({rows}) where {test}"))
+        return [replace(one, text=passed[one.key] or one.text) for one in found if one.key in passed]
 
     def check(self, pattern: str) -> None:
         from workbench.tables.engine import duckdb

@@ -110,7 +110,7 @@ def _renew(tables: "Definitions", group: Group, folder: Path, old: Manifest, seg
                 if changed is not None:
                     among, kept = f"session_id in {literal(changed)}", read_parquet([folder / files[name][shard]])
                     rows = f"{rows} and {among} union all from {kept} where not {among}"
-                files[name][shard] = _write(work, folder, f"from ({rows}) order by session_id")
+                files[name][shard] = _write(work, folder, rows)
     finally:
         work.connection.close()
     manifest = Manifest(old.rules, segments, files)

@@ -29,8 +29,8 @@ _CACHED = {
 }
 # These are mostly empty, and as tables they let the planner skip the search for forks, second-hand rows and prices.
 _MATERIALIZED: tuple[str, ...] = ("staging.families", "staging.outranked_text", "message_tokens")
-# A server reads this again and again, and it has only a row for each session.
-_MATERIALIZED += ("session_health",)
+# A server reads these again and again, and they have few rows.
+_MATERIALIZED += ("session_health", "staging.dropped_parts")
 # Where only some sessions or the tables of `by_session` are worked out, these are read many times.
 _STEPS = (
     "staging.unique_parts",
@@ -43,6 +43,7 @@ _MACROS = {
     "staging.readable": "field, text",
     "staging.category": "name",
     "staging.weight": "text",
+    "staging.joined": "parts",
     "staging.command_in": "input",
     "staging.paths_read": "name, input",
 }
