@@ -38,6 +38,12 @@ def test_an_emptied_catalog_is_not_taken_for_a_new_one(archive, run):
     assert "missing or empty" in refusal(run("cost"))
 
 
+def test_an_emptied_recall_is_not_taken_for_a_new_one(archive, run):
+    assert run("recall", "list").status == 0
+    (archive / "quoting/recall.sqlite").write_bytes(b"")
+    assert "has been emptied" in refusal(run("recall", "list"))
+
+
 @pytest.mark.parametrize("name", ["catalog.sqlite", "index.lock", "quoting/recall.sqlite"])
 def test_a_damaged_sqlite_file_is_named_with_what_to_do(name, archive, run):
     (archive / "quoting").mkdir(exist_ok=True)

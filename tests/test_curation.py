@@ -1,5 +1,6 @@
 """Changes to real stores: valid for their owners, whole or absent, and exactly as reviewed."""
 
+import errno
 import json
 import os
 import shutil
@@ -332,3 +333,36 @@ def test_with_several_stores_a_delete_must_name_one(home, tmp_path, run):
     instructions(tmp_path, "Tag releases")
     assert "Say which memory store" in run("memory", "delete", 1, "--yes").err
     assert (run("memory", "delete", 1, "--yes", "--in", path).status, fact_ids(path)) == (0, set())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no limit on a file's size.")
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_a_store_that_finds_no_room_stays_as_it_was(journal, home, run):
+    import resource
+
+    facts = [f"Rule {number} holds{end}" for number in range(30) for end in ("", ".")]
+    sqlite(path := memory_store(home, *facts), f"pragma journal_mode = {journal}")
+    run("memory", "plan")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, limits[1]))
+    try:
+        ran = run("memory", "apply", "--yes")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (ran.status, "cannot be written" in ran.out + ran.err, len(fact_ids(path))) == (1, True, 60)
+    assert_valid(path)
+    assert (run("memory", "apply", "--yes").status, len(fact_ids(path))) == (0, 30)
+
+
+def test_a_full_workbench_folder_does_not_hide_a_change_that_was_made(home, tmp_path, run, monkeypatch):
+    path = memory_store(home, "The heron nests", "The heron nests.")
+    run("memory", "plan")
+
+    def no_room(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", no_room)
+    monkeypatch.setattr("workbench.memory.curation.private_file", no_room)
+    ran = run("memory", "apply", "--yes")
+    assert (ran.status, "not signed" in ran.err, len(fact_ids(path))) == (0, True, 1)
+    assert "heron" not in str(contents(tmp_path / "workbench/memory"))

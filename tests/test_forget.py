@@ -5,6 +5,7 @@ import os
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import duckdb
 import pytest
@@ -14,7 +15,7 @@ from stories import story
 from transcripts import Claude
 
 import workbench
-from workbench.archive import erasing
+from workbench.archive import clock, erasing
 
 WORD = "xylophonezebra"
 
@@ -161,6 +162,15 @@ def test_retention_is_off_by_default_and_spares_the_starred_and_the_active(home,
     configure("retention_days = 30")
     assert "1 session" in run("sync").err
     assert rows("select distinct session_id from messages order by 1") == [("claude:active",), ("claude:starred",)]
+
+
+def test_retention_believes_a_leap_of_the_clock_only_once_it_has_held(home, rows, run, configure, monkeypatch):
+    private(start=(now := datetime.now(UTC))).write(home)
+    configure("retention_days = 30")
+    for days, sessions in [(0, 1), (400, 1), (402, 1), (1, 1), (404, 1), (407, 0)]:
+        monkeypatch.setattr(clock, "time", SimpleNamespace(time=lambda days=days: now.timestamp() + days * 86_400))
+        run("sync", "--no-index")
+        assert rows("select count(distinct session_id) from messages") == [(sessions,)], days
 
 
 def test_a_forget_that_was_cut_short_is_finished_by_the_next_sync(home, tmp_path, run, monkeypatch):

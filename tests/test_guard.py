@@ -1,13 +1,15 @@
 """The mask, and the function that runs SQL from a page."""
 
 import json
+import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from transcripts import Claude
 
 import workbench
+from workbench import masking
 from workbench.masking import mask_sql
 from workbench.sqltext import literal
 from workbench.tables.guard import Guard, Limits
@@ -65,7 +67,7 @@ def mask():
 )
 def test_secrets_are_masked_in_text_and_in_json_that_stays_valid(secret, before, after, mask):
     text, masked = before + secret + after, before + SECRETS[secret] + after
-    assert mask(text) == masked
+    assert mask(text) == masking.masked(text) == masked
     assert json.loads(mask(json.dumps({"content": text}))) == {"content": masked}
 
 
@@ -183,3 +185,15 @@ def test_the_guard_stops_at_its_limits_and_goes_on_working(history):
         guard.limits = Limits(memory_mb=100, rows=5, result_mb=1)  # On a busy machine, the time would run out first.
     result = guard.select("from range(1000000000000)")
     assert (result.frame.height, result.is_truncated) == (5, True)
+
+
+@pytest.mark.parametrize("name", masking.KINDS)
+@settings(max_examples=15)
+@given(st.data())
+def test_every_match_has_a_sign_of_its_kind(name, data):
+    text = data.draw(
+        st.from_regex(
+            re.compile(masking._PATTERNS[name], re.ASCII), fullmatch=True, alphabet=st.characters(codec="ascii")
+        )
+    )
+    assert any(sign in text.lower() for sign in masking._SIGNS[name])

@@ -1,5 +1,6 @@
 """A ledger passes only if nobody has changed what was signed."""
 
+import io
 import json
 import os
 import random
@@ -391,3 +392,27 @@ def test_a_mistyped_store_is_not_created_by_reading_and_ours_is_private(tmp_path
     assert run("ledger", "search", "wombat", "--json").json["rows"][0]["is_signed"] is False
     assert [run("ledger", name).status for name in ("verify", "rehydrate", "checkpoint", "verify")] == [1, 1, 0, 0]
     assert not [path for path in (tmp_path / "workbench").rglob("*") if path.stat().st_mode & 0o077]
+
+
+def test_no_way_in_stores_a_secret(tmp_path, run):
+    key, store = "sk-ant-api03-" + "Zq7" * 12, tmp_path / "store"
+    (notes := tmp_path / "notes.jsonl").write_text(json.dumps({"text": f"Use {key}", "source": "https://me:Zq7@host"}))
+    metadata = json.dumps({"login": [{"password": "Zq7 horse"}], "note": f"Try {key}", "subject": "Keys"})
+    for way in (
+        ["ingest", "--text", f"Use {key}", "--metadata", metadata],
+        ["ingest", "--jsonl", notes],
+        ["sources", "ingest", "--type", "email", "--text", key, "--title", key],
+    ):
+        assert "stored as [secret]" in run("ledger", *way, "--store", store).err
+    run("ledger", "external", "ingest", "--text", key, "--store", store)
+    first = events_of(ledger := Ledger(store))[0]
+    assert (first["text"], first["hash"], ledger.checkpoint().event_count) == ("Use [secret]", hash_of(first), 3)
+    assert first["metadata"] == {"login": [{"password": "[secret]"}], "note": "Try [secret]", "subject": "Keys"}
+    assert "Zq7" not in str(contents(store))
+
+
+def test_standard_input_is_added_whole_or_refused_past_its_limit(run, monkeypatch):
+    monkeypatch.setattr("workbench.cli.ledger.writing.MAX_PIPED_BYTES", 100)
+    for lines, status in ((2, 0), (20, 2)):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b'{"text": "Hi"}\n' * lines)))
+        assert (run("ledger", "ingest", "--jsonl", "-").status, len(events_of(Ledger()))) == (status, 2)

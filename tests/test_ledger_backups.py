@@ -153,3 +153,33 @@ def test_the_page_shows_backups_and_follows_a_new_one(tmp_path):
     back_up(a.ledger, tmp_path / "out")
     page.set()
     assert page.panels["Backups"].frame.select("status", "event_count").rows() == [("current", 3), ("behind", 2)]
+
+
+def test_a_clock_that_is_set_back_costs_no_newer_backup(tmp_path):
+    ledger = Ledger()
+
+    def on(day, **options):
+        ledger.ingest(f"Day {day}")
+        return back_up(
+            ledger, tmp_path / "out", this_device_only=True, at=datetime(2026, 1, day, tzinfo=UTC), **options
+        )
+
+    names = [on(day).backup.name for day in (20, 21, 1)]
+    assert on(22, keep=3, keep_days=5).deleted == names[:1]
+    assert [row["event_count"] for row in list_backups(ledger)] == [4, 3, 2]
+
+
+def test_nothing_is_written_beneath_a_drive_that_is_not_mounted(tmp_path, run):
+    signed(None, "One")
+    for command in (
+        "backup run --this-device-only --out-dir",
+        "backup push --this-device-only --target",
+        "export --out",
+        "vault export --out",
+    ):
+        ran = run("ledger", *command.split(), tmp_path / "drive/ledger")
+        assert (ran.status, "Is it mounted" in ran.err, (tmp_path / "drive").exists()) == (2, True, False)
+    command = ["ledger", "backup", "run", "--this-device-only", "--out-dir", tmp_path / "new"]
+    assert ["makes a new one" in run(*command).err for _ in range(2)] == [True, False]
+    (tmp_path / "new").rename(tmp_path / "unplugged")
+    assert "Is it mounted" in run(*command).err

@@ -1,10 +1,14 @@
 """Pushing and pulling a ledger: devices, leases and forks."""
 
 import json
+import os
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from itertools import count
+from functools import partial
+from itertools import count, takewhile
 
 import pytest
 from conftest import contents
@@ -17,7 +21,6 @@ from workbench.ledger import DeclinedError, Entry
 from workbench.ledger.transfer import (
     Devices,
     Remote,
-    adopting,
     fork_import,
 )
 
@@ -91,14 +94,14 @@ def test_a_pull_that_is_cut_short_leaves_a_sound_ledger_and_can_be_run_again(cop
     a, b = pair(tmp_path)
     a.ledger.ingest("Three")
     a.push()
-    made, copy = count(), adopting.copy_durably
+    made, copy = count(), shutil.copyfile
 
     def failing(source, target):
         if next(made) == copies:
             raise OSError("No space left on device")
         copy(source, target)
 
-    monkeypatch.setattr(adopting, "copy_durably", failing)
+    monkeypatch.setattr(shutil, "copyfile", failing)
     with pytest.raises(OSError, match="No space"):
         b.pull()
     assert codes(b.ledger.verify()) == []
@@ -132,8 +135,8 @@ def test_only_approved_devices_open_backups_and_are_believed(tmp_path):
 @pytest.mark.parametrize("address", [None, "memory://"])
 def test_one_device_holds_the_lease(address, tmp_path):
     a, b = pair(tmp_path, address and f"{address}{tmp_path.name}")
-    a.acquire(600)
     b.ledger.ingest("Three")
+    a.acquire(600)
     assert [declined(perform) for perform in (b.acquire, b.release, b.push)] == ["LEASE_HELD"] * 3
     a.push()
     later = Remote(b.ledger, a.place.address, at=datetime.now(UTC) + timedelta(seconds=601))
@@ -186,3 +189,56 @@ def test_a_changed_lease_stops_writers_until_it_is_stolen(tmp_path):
 def test_a_bucket_names_the_extra_that_it_needs(home, run, monkeypatch):
     monkeypatch.setitem(sys.modules, "s3fs", None)
     assert 'needs the extra "team"' in run("ledger", "backup", "pull", "--target", "s3://bucket/ledger").err
+
+
+def test_a_lease_stops_every_way_in_but_a_remote_out_of_reach_stops_none(tmp_path, run, monkeypatch):
+    a, b = pair(tmp_path)
+    monkeypatch.setenv("WORKBENCH_HOME", str(tmp_path / "b/home"))
+    a.acquire()
+    (note := tmp_path / "note.md").write_text("Noted")
+    waiting = b.ledger.quarantine.add("From outside")
+    for way in (["ingest", "--text", "No"], ["documents", "ingest", note], ["external", "promote", waiting]):
+        ran = run("ledger", *way, "--store", b.ledger.store.folder, "--json")
+        assert (ran.status, json.loads(ran.out)["status"]) == (1, "LEASE_HELD")
+    a.ledger.ingest("Of the holder")
+    (tmp_path / "remote").rename(tmp_path / "unplugged")
+    b.ledger.ingest("Offline")
+    assert (texts(a.ledger)[2:], texts(b.ledger)[2:]) == (["Of the holder"], ["Offline"])
+
+
+@pytest.mark.parametrize("transfer", ["push", "replace"])
+def test_ctrl_c_at_any_step_leaves_sound_ledgers_and_no_draft(transfer, tmp_path, monkeypatch):
+    a, b = pair(folder := tmp_path / "both")
+    a.ledger.ingest("Of a")
+    if transfer == "replace":
+        a.push()
+        b.ledger.ingest("Of b")
+        b.ledger.checkpoint()
+    saved, perform = (
+        shutil.copytree(folder, tmp_path / "saved"),
+        a.push if transfer == "push" else partial(b.pull, replace=True),
+    )
+
+    def is_interrupted_at(step):
+        steps = count()
+
+        def flush(_):
+            if next(steps) == step:
+                raise KeyboardInterrupt
+
+        with monkeypatch.context() as patched, suppress(KeyboardInterrupt):
+            patched.setattr(os, "fsync", flush)
+            return not perform()
+        return True
+
+    for step in takewhile(is_interrupted_at, count()):
+        assert (a.ledger.verify().is_sound, b.ledger.verify().is_sound) == (True, True), step
+        assert [*folder.rglob("*.draft"), *folder.rglob("transfer")] == []
+        assert len(list(folder.glob("remote/*.enc"))) * 2 + 1 == len(list(folder.glob("remote/[!.]*")))
+        perform()
+        b.pull()
+        assert (texts(b.ledger), b.ledger.verify().signed_events) == (["One", "Two", "Of a"], 3), step
+        assert [one["text"] for one in b.ledger.quarantine.items()] == ["Of b"] * (transfer == "replace")
+        shutil.rmtree(folder)
+        shutil.copytree(saved, folder)
+    assert step > 10

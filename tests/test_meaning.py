@@ -155,3 +155,11 @@ def test_passages_are_bounded_and_leave_no_word_out(shapes):
     passages = list(passages_of(text))
     assert all(0 < len(one) <= CHARACTERS and one in text for one in passages)
     assert len(text.strip()) < MIN_CHARACTERS or all(any(word in one for one in passages) for word in words)
+
+
+def test_a_session_whose_only_text_is_a_subagents_is_among_those_alike(topics, remote, home, run):
+    Claude("parent", agent="helper").user("Users cannot sign in today").reply("h", TOPICS["login"][1]).write(home)
+    run("embed")
+    alike = workbench.open().meaning.alike("login", 4)
+    assert {row["session_id"] for row in alike} == {"claude:parent", "claude:access", "claude:speed", "claude:paint"}
+    assert run("session", "claude:parent").status == 0

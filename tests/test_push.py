@@ -104,7 +104,10 @@ def test_text_goes_masked_for_the_chosen_projects_and_targets_only(laptop, targe
     laptop.configure("laptop", settings=f"[targets.mine]\nurl = '{target}'\ntext = 'app'")
     laptop.write(marked(), plain("closed", cwd="/code/other"))
     assert laptop.push("mine").text_projects == ["app"]
-    assert laptop.push(tmp_path / "company", text=["ap"]).notes == ['No project matches "ap", so it sends no text.']
+    assert laptop.push(tmp_path / "company", text=["ap"]).notes == [
+        f"{tmp_path / 'company'} is a new target: nobody has pushed there before.",
+        'No project matches "ap", so it sends no text.',
+    ]
 
     sent = decoded(target)
     assert ("PROMPTMARK, and use [secret]" in sent, TOKEN in sent, "Words of closed" in sent) == (True, False, False)
@@ -119,6 +122,10 @@ def test_text_goes_masked_for_the_chosen_projects_and_targets_only(laptop, targe
     laptop.push(target)
     assert (workbench.open(team=target).search("ERRORMARK").rows, "ERRORMARK" in decoded(target)) == ([], False)
     assert "errormark" not in decoded(tmp_path / "workbench").lower()
+
+
+def test_a_star_sends_the_text_of_a_session_with_no_project(laptop, target):
+    assert laptop.write(plain("placed"), plain("nowhere", cwd=None)).push(target, text="*").text_sessions == 2
 
 
 def test_forgetting_reaches_the_target_and_then_its_readers(laptop, target, tmp_path):

@@ -139,6 +139,11 @@ def test_nothing_is_shared_without_a_password(run, configure):
     assert run("dashboard").status == 2
 
 
+def test_nothing_crosses_the_network_in_clear_unasked(login, run):
+    ran = run("dashboard", "--host", "0.0.0.0")
+    assert (ran.status, "--certfile" in ran.err) == (2, True)
+
+
 def test_every_route_lets_each_visitor_do_only_this(talkative, login, tmp_path):
     viewer, reader = links_of(tmp_path)
     (tmp_path / "workbench/pages").mkdir()

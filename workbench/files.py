@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from workbench.errors import UsageError
+
 LEDGER_EVENTS = "ledger/events.jsonl"  # In a ledger's folder.
 OWN_LEDGER = "ledger"  # In the Workbench folder.
 REPLACED = "replaced"  # There too. It has a folder for what each restore set aside.
@@ -26,6 +28,11 @@ def workbench_home() -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("workbench", appauthor=False)
+
+
+def require_folder(path: Path) -> None:
+    if not path.is_dir():
+        raise UsageError(f"There is no folder {path}. Is it mounted?")
 
 
 def private_folder(path: Path) -> Path:

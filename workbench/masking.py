@@ -80,6 +80,36 @@ KINDS = {
 }
 
 
+# Each match has one of its kind's signs, in any case. Python's patterns are slow, and run only where one is found.
+_PASSWORD_SIGNS = ("passw", "passphrase", "pwd")
+_NAME_SIGNS = (*_PASSWORD_SIGNS, "secret", "key", "token")
+_SIGNS = {
+    "private key": ("-----begin",),
+    "Anthropic, OpenAI or OpenRouter key": ("sk-",),
+    "AWS access key": ("akia", "asia"),
+    "GitHub token": ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+    "GitLab token": ("glpat-",),
+    "Google key": ("aiza", "ya29.", "gocspx-"),
+    "Slack token": ("xox", "xapp-"),
+    "Slack webhook": ("hooks.slack",),
+    "Stripe key": ("k_", "whsec_"),
+    "package or model hub token": ("npm_", "hf_", "pypi-"),
+    "JSON Web Token": (".eyj",),
+    "password in a URL": ("://",),
+    "authorization header": ("authorization", "bearer"),
+    "Groq, xAI or SendGrid key": ("gsk_", "xai-", "sg."),
+    "password in a command": ("--password", "--token", "--api-key", "curl "),
+    "MySQL password": ("mysql", "mariadb"),
+    "quoted password": _PASSWORD_SIGNS,
+    "quoted credential": (*_NAME_SIGNS, "_pass"),
+    "credential in a variable": (*_NAME_SIGNS, "_pass"),
+    "password in a sentence": _PASSWORD_SIGNS,
+    "credential in Markdown": _NAME_SIGNS,
+    "key in a sentence": _NAME_SIGNS,
+    "unquoted credential": _NAME_SIGNS,
+}
+_ALL_SIGNS = {sign for name in KINDS for sign in _SIGNS[name]}
+
 _PATTERNS = {name: f"({before})({secret}){after}" for name, (before, secret, after) in KINDS.items()}
 
 
@@ -103,14 +133,27 @@ def masked(value: Any) -> Any:
         return {name: masked(item) for name, item in value.items()}
     if isinstance(value, list):
         return list(map(masked, value))
-    for pattern, replacement in _compiled() if isinstance(value, str) else ():
-        value = pattern.sub(replacement, value)
+    if isinstance(value, str) and (signs := set(filter(value.lower().__contains__, _ALL_SIGNS))):
+        for name, kind in KINDS.items():
+            if not signs.isdisjoint(_SIGNS[name]):
+                value = _compiled(name).sub(rf"\1{MASK}{kind.after}", value)
     return value
 
 
+def masked_fields(value: Any, name: str = "") -> Any:
+    """Also a text that only its name shows to be a secret, as in `{"password": …}`."""
+    if isinstance(value, dict):
+        return {key: masked_fields(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [masked_fields(item, name) for item in value]
+    if name and isinstance(value, str) and (shown := masked(f'{name}="{value}"')).startswith(f'{name}="{MASK}'):
+        return shown[len(name) + 2 :].removesuffix('"')
+    return masked(value)
+
+
 @cache
-def _compiled() -> list[tuple[re.Pattern[str], str]]:
-    return [(re.compile(_PATTERNS[name], re.ASCII), rf"\1{MASK}{kind.after}") for name, kind in KINDS.items()]
+def _compiled(name: str) -> re.Pattern[str]:
+    return re.compile(_PATTERNS[name], re.ASCII)
 
 
 def secrets_sql(text: str) -> str:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from workbench.errors import WorkbenchError
-from workbench.files import private_file
+from workbench.files import private_file, replacing
 
 Row = dict[str, Any]
 
 _OLDEST_SQLITE = (3, 32)  # The first with `iif`.
+_ADVICE = "Restore it from a backup, or move it away to start anew."
 
 
 class StateFile:
@@ -22,13 +23,16 @@ class StateFile:
                 f"This Python has SQLite {sqlite3.sqlite_version}, and Workbench needs 3.32 or later. "
                 "A Python from uv or conda-forge brings its own."
             )
-        self.path = private_file(path)
+        self.path = path
         if schema is None:
+            private_file(path)
             return
+        if not path.exists():
+            _create(path, f"begin; {schema}; pragma user_version = {version}; commit")
         with self.transaction() as database:
             (found,) = database.execute("pragma user_version").fetchone()
-            if found == 0:
-                database.executescript(f"begin immediate; {schema}; pragma user_version = {version}; commit")
+        if found == 0:  # SQLite takes an empty file for a new database.
+            raise WorkbenchError(f"Cannot use {path}: it has been emptied. {_ADVICE}")
         if found > version:
             raise WorkbenchError(
                 f"{path} has format {found}, and this Workbench reads up to {version}. Upgrade Workbench."
@@ -79,7 +83,15 @@ def exclusively(path: Path, on_wait: Callable[[], None] = lambda: None) -> Itera
         yield
 
 
+def _create(path: Path, script: str) -> None:
+    """It appears with its tables, so that an empty one is always damage."""
+    with exclusively(path.with_name("creating.lock")):
+        if not path.exists():
+            with replacing(path) as draft, StateFile(draft, None).transaction() as database:
+                database.executescript(f"pragma journal_mode = off; pragma synchronous = off; {script}")
+
+
 def _unusable(path: Path, error: sqlite3.Error) -> WorkbenchError:
     is_damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-    advice = " Restore it from a backup, or move it away to start anew." if is_damaged else ""
+    advice = f" {_ADVICE}" if is_damaged else ""
     return WorkbenchError(f"Cannot use {path}: {error}.{advice}")

@@ -14,7 +14,7 @@ ARCHIVE = "archive"
 
 _LEFT_OUT = re.compile(
     rf"(cache|models|teams|{REPLACED}|{ABOUT}|[^/]+\.lock|trust/\w+/transfer"
-    rf"|{ARCHIVE}/(cache|drafts|spill-[^/]+|tmp[^/]+|[^/]+\.lock)|(.*/)?\.\w+\.draft)(/.*)?",
+    rf"|{ARCHIVE}/(cache|drafts|spill-[^/]+|tmp[^/]+|(quoting/)?[^/]+\.lock)|(.*/)?\.\w+\.draft)(/.*)?",
     re.DOTALL,
 )
 _OWN_DATABASE = re.compile(rf"({ARCHIVE}/(quoting/)?)?[^/]+\.sqlite")

@@ -18,7 +18,7 @@ from workbench.archive.catalog import Catalog
 from workbench.backup.cipher import BLOCK_BYTES, encrypting
 from workbench.backup.contents import ABOUT, ARCHIVE, About, files_in, is_database, parts_of
 from workbench.errors import UsageError, WorkbenchError
-from workbench.files import OWN_LEDGER, private_file, private_folder, replacing, workbench_home
+from workbench.files import OWN_LEDGER, private_file, private_folder, replacing, require_folder, workbench_home
 from workbench.ledger import DeclinedError, Ledger
 from workbench.ledger.canonical import sync_folder
 from workbench.ledger.transfer.envelopes import NEEDS_PASSPHRASE
@@ -71,8 +71,7 @@ def file_for(target: str | Path, now: datetime, *, overwrite: bool) -> Path:
         raise UsageError("A backup goes to a file or a folder on this machine. Copy it elsewhere from there.")
     if out.is_relative_to(workbench_home().resolve()):
         raise UsageError(f"A backup cannot lie in {workbench_home()}, which is what it saves.")
-    if not named.parent.is_dir():
-        raise UsageError(f"There is no folder {named.parent}. Is it mounted?")
+    require_folder(named.parent)
     if out.exists() and not (overwrite and out.is_file()):
         raise UsageError(f"{out} exists. Name another file or a folder{', or add --overwrite' * out.is_file()}.")
     return out

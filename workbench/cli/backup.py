@@ -15,7 +15,9 @@ from workbench.formatting import counted
 
 def back_up(options: Namespace) -> None:
     _require_own_folder(options)
-    file_for(options.target, datetime.now(UTC), overwrite=options.overwrite)  # Refuse a mistake before a long sync.
+    # Refuse a mistake before a long sync.
+    if not (folder := file_for(options.target, datetime.now(UTC), overwrite=options.overwrite).parent).exists():
+        warn(f"There is no folder {folder} yet, so this makes a new one.")
 
     def save(passphrase: str | None) -> backup.Saved:
         if passphrase and not options.no_sync:

@@ -213,7 +213,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     command("mcp", "pages:mcp", "serve the history to an agent, over standard input and output")
 
     dashboard = command("dashboard", "pages:dashboard", "serve the pages and the API, and run the schedules")
-    dashboard.add_argument("--host", default="127.0.0.1", help="any other than loopback needs a password")
+    dashboard.add_argument("--host", default="127.0.0.1", help="any other than loopback needs a password and TLS")
     dashboard.add_argument("--certfile", metavar="FILE", help="serve HTTPS with this certificate")
     dashboard.add_argument("--keyfile", metavar="FILE", help="its key, unless that is in the same file")
     dashboard.add_argument("--attached", action="store_true", help="stop when standard input ends; link once a line")

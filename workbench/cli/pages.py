@@ -33,7 +33,7 @@ def dashboard(options: Namespace) -> None:
     listening = Listening(options.host, options.port, certificate=options.certfile, key=options.keyfile)
     listening.check(history.config)
     if not (is_loopback(options.host) or options.certfile):
-        warn("Without TLS, the password and the pages cross the network in clear. Add --certfile, or use a proxy.")
+        warn(f"Port {options.port} has no TLS, so let only your proxy or private network reach it.")
     choices = {"opens_browser": options.open, "allows_writes": options.allow_writes, "is_attached": options.attached}
     _serve(_ready_to_serve(history), listening, **choices)
 

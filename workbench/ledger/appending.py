@@ -27,6 +27,7 @@ from workbench.ledger.canonical import (
 from workbench.ledger.chain import MAX_LINE_BYTES, REPAIR, is_whole
 from workbench.ledger.keys import Keys
 from workbench.ledger.store import Store
+from workbench.masking import MASK, masked, masked_fields
 
 SCOPES = ("private", "group_safe", "internal", "shared_team", "public")
 MAX_EVENT_BYTES = 16 * 2**20
@@ -57,6 +58,11 @@ class Entry(Struct, forbid_unknown_fields=True):
         if size > MAX_EVENT_BYTES:
             raise UsageError(f"An event may have at most {MAX_EVENT_BYTES >> 20} MiB.")
 
+    def without_secrets(self) -> Record:
+        """Its fields as they are stored. A ledger could never forget a secret."""
+        shown = {"text": masked(self.text), "source": masked(self.source), "metadata": masked_fields(self.metadata)}
+        return structs.asdict(self) | shown
+
 
 class Appended(NamedTuple):
     event_ids: list[str]
@@ -81,14 +87,13 @@ def append(store: Store, entries: Iterable[Entry], warn: Callable[[str], None], 
         origin["agent"] = os.environ.get("TOTAL_RECALL_AGENT", "")
         with store.events.open("rb+", buffering=0) as file:
             previous, ids = _head_of(store, file, warn), list[str]()
-            start = file.seek(0, os.SEEK_END)
+            start, had_secrets = file.seek(0, os.SEEK_END), False
             try:
                 for entry in entries:
                     harness = "hermes" if "hermes" in entry.source.lower() else "cli"
-                    event: Record = structs.asdict(entry) | {
-                        "origin": origin | {"harness": harness},
-                        "prev_hash": previous,
-                    }
+                    event = entry.without_secrets()
+                    had_secrets = had_secrets or event != structs.asdict(entry)
+                    event |= {"origin": origin | {"harness": harness}, "prev_hash": previous}
                     event |= {"event_id": new_id("evt", at), "timestamp": timestamp(at)}
                     event["hash"] = previous = digest(event)
                     _write(file, escaped(canonical(event)) + b"\n")
@@ -97,6 +102,8 @@ def append(store: Store, entries: Iterable[Entry], warn: Callable[[str], None], 
             except BaseException:
                 file.truncate(start)
                 raise
+    if had_secrets:
+        warn(f"What looks like a secret is stored as {MASK}, since an event can never be removed.")
     return Appended(ids, previous)
 
 

@@ -61,6 +61,12 @@ class Ledger:
         return self.append([Entry(text, kind, **fields)]).event_ids[0]
 
     def append(self, entries: Iterable[Entry], *, at: datetime | None = None) -> Appended:
+        """All of them or none. It is refused while another device holds a lease on this ledger."""
+        self._heed_leases()
+        return self.record(entries, at=at)
+
+    def record(self, entries: Iterable[Entry], *, at: datetime | None = None) -> Appended:
+        """Append whoever holds the lease: for what has happened already, or for a caller who has looked."""
         return append(self.store, entries, self.warn, at)
 
     def ingest_documents(
@@ -70,6 +76,7 @@ class Ledger:
         from workbench.ledger.ways_in import document_entries, files_in
 
         files, scope, rows = dict(files_in(paths)), parse_scope(scope), []
+        self._heed_leases()
         with self.store.locked():
             held = self.events(kind="document") if self.store.exists() else []
             versions = {
@@ -85,7 +92,7 @@ class Ledger:
                     if versions.get(str(path)) == (entries[0].metadata["file_sha256"], scope):
                         row |= {"status": "unchanged", "skipped": f"{name} has not changed since it was added."}
                     else:
-                        row["events"] = len(self.append(entries).event_ids)
+                        row["events"] = len(self.record(entries).event_ids)
                 rows.append(row)
         return rows
 
@@ -260,6 +267,12 @@ class Ledger:
         from workbench.ledger.vault import Vault
 
         return Vault(self)
+
+    def _heed_leases(self) -> None:
+        if self.store.remotes.exists():
+            from workbench.ledger.transfer.remotes import heed_leases
+
+            heed_leases(self)
 
     def _state(self, verdict: Verdict) -> State:
         """Of all the events. The caller holds the lock."""

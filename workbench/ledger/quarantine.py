@@ -20,9 +20,9 @@ class Quarantine:
 
     def add(self, text: str, source: str = "manual", metadata: Record | None = None) -> str:
         """Returns its id."""
-        entry, external_id = Entry(text, source=source, metadata=metadata or {}), new_id("external")
-        self._ledger.append([])
-        self.hold(external_id, entry.text, entry.source, "manual", entry.metadata)
+        item, external_id = Entry(text, source=source, metadata=metadata or {}).without_secrets(), new_id("external")
+        self._ledger.record([])
+        self.hold(external_id, item["text"], item["source"], "manual", item["metadata"])
         return external_id
 
     def hold(self, external_id: str, text: str, source: str, source_kind: str, metadata: Record) -> None:

@@ -21,6 +21,7 @@ class Store:
         self.events = self.folder / LEDGER_EVENTS
         self.checkpoints, self.anchors = self.folder / "checkpoints", self.folder / "anchors"
         self.receipts, self.keys = self.anchors / "receipts.jsonl", self.folder / "keys"
+        self.remotes = self.folder / "state/workbench-remotes.json"  # Those that it is kept in step with.
         self._lock, self._thread = self.folder / ".total-recall.lock", local()
 
     def exists(self) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.errors import UsageError, WorkbenchError, suggestion
-from workbench.files import private_file
+from workbench.files import private_file, require_folder
 from workbench.ledger.appending import Entry, parse_scope
 from workbench.ledger.canonical import Record, new_id, read_record, records_in, timestamp, write_record
 from workbench.ledger.vault_pages import SCHEMA, pages_of
@@ -32,6 +32,7 @@ class Vault:
         folder, knowledge = folder.expanduser().resolve(), self._ledger.knowledge(scopes=scopes)
         if folder.is_relative_to(self._ledger.store.folder):
             raise UsageError("A vault cannot lie inside its ledger's folder.")
+        require_folder(folder.parent)
         hashes = _manifest(folder).get("file_hashes")
         if not isinstance(hashes, dict) and folder.exists() and any(folder.glob("[!.]*")):
             raise UsageError(f"{folder} holds files that Workbench did not export. Choose an empty folder.")

@@ -78,7 +78,7 @@ def document_entries(path: Path, name: str, session_id: str, scope: str) -> list
         raise UsageError(f"{name} is no kind of text file that is read.")
     if path.stat().st_size > MAX_DOCUMENT_BYTES:
         raise UsageError(f"{name} has over {MAX_DOCUMENT_BYTES:,} bytes.")
-    # Nobody has read all that a folder holds, and an event can never be removed.
+    # It is masked before it is cut, as a part of a secret may not look like one.
     if not (chunks := chunks_of(masked(text_of(content := path.read_bytes(), name)))):
         raise UsageError(f"{name} is empty.")
     metadata = {

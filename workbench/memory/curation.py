@@ -15,7 +15,7 @@ from workbench.caches import fingerprint
 from workbench.errors import WorkbenchError
 from workbench.files import private_file
 from workbench.formatting import counted
-from workbench.ledger import Ledger
+from workbench.ledger import Entry, Ledger
 from workbench.masking import masked
 from workbench.memory.operations import Operation, Outcome
 from workbench.memory.patches import Patch
@@ -27,7 +27,7 @@ from workbench.readers.databases import DatabaseReader
 from workbench.readers.sqlite import StoreError
 from workbench.stores.facts import Fact
 
-_NOT_ERASED = "another program is using the store, so traces of the text may remain in its files"
+_NOT_ERASED = "the store is in use or its disk is full, so traces of the text may remain in its files"
 
 
 def refusal_of(store: MemoryStore) -> str | None:
@@ -67,12 +67,15 @@ class Curator:
                 self._write(store, batch)
             else:
                 self._patch(store, batch)
-        except WorkbenchError as error:
+        except (WorkbenchError, OSError) as error:
             for outcome in batch.outcomes:
                 outcome.status, outcome.detail = "refused", str(error)
             batch.records.clear()
-        with private_file(self._activity).open("ab") as file:
-            file.write(b"\n" + msgspec.json.Encoder().encode_lines(batch.outcomes))
+        try:
+            with private_file(self._activity).open("ab") as file:
+                file.write(b"\n" + msgspec.json.Encoder().encode_lines(batch.outcomes))
+        except OSError as error:
+            self._warn(f"This is not noted in {self._activity}: {error.strerror}.")
         if batch.records:
             self._record(store, batch)
         return batch.outcomes
@@ -85,7 +88,7 @@ class Curator:
         metadata = {"schema": "workbench-curation-v1", "store": store.name, "path": store.path, "is_patch": is_patch}
         metadata |= {"is_plan": batch.is_plan, "operations": batch.records}
         try:
-            self._ledger.ingest(text, "curation", session_id="curation", source="workbench", metadata=metadata)
+            self._ledger.record([Entry(text, "curation", "curation", source="workbench", metadata=metadata)])
             self._ledger.checkpoint("curation", "curation")
         except (WorkbenchError, OSError) as error:
             self._warn(f"The change was made, but is not signed in the ledger. {error}")
@@ -110,14 +113,22 @@ class Curator:
             writer.finish({"deleted": deleted, **(planned if batch.is_plan else explicit)})
             if is_erased:
                 writer.rebuild_index()
+        # The change is made, so nothing from here on may fail.
         for folder in self._snapshots:
             shutil.rmtree(folder / fingerprint(store.path), ignore_errors=True)
-        with suppress(WorkbenchError):
-            (plan := Plan.load(self.plan_file)).forget({shown[key] for one in done for key in _losing_text(one)})
-            plan.save(self.plan_file)
+        self._take_out_of_plan({shown[key] for one in done for key in _losing_text(one)})
         if is_erased and not erase(store.path):
             for outcome in batch.outcomes:
                 outcome.detail = outcome.detail or _NOT_ERASED
+
+    def _take_out_of_plan(self, texts: set[str]) -> None:
+        """With no room to write it anew, the whole plan goes."""
+        with suppress(WorkbenchError, OSError):
+            (plan := Plan.load(self.plan_file)).forget(texts)
+            try:
+                plan.save(self.plan_file)
+            except OSError:
+                self.plan_file.unlink()
 
     def _patch(self, store: MemoryStore, batch: "_Batch") -> None:
         patch, facts = Patch(Path(store.path), self._folder), {fact.fact_id: fact for fact in store.facts}

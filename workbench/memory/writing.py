@@ -213,7 +213,8 @@ def writing(path: str, kind: str) -> Iterator[Writer]:
         yield WRITERS[kind](Database(path, connection))
         connection.execute("commit")
     if kind == "tracedecay-memory":  # tracedecay's own saved preview quotes the facts, and is out of date now.
-        (Path(path).parent / "dashboard/curation_preview.json").unlink(missing_ok=True)
+        with suppress(OSError):
+            (Path(path).parent / "dashboard/curation_preview.json").unlink()
 
 
 def erase(path: str) -> bool:

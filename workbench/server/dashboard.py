@@ -58,7 +58,7 @@ class Listening(NamedTuple):
     key: str | None = None
 
     def check(self, config: Config) -> None:
-        """Refuse to share a dashboard that has no password."""
+        """Refuse to share a dashboard that has no password, or whose pages would cross the network in clear."""
         if self.is_shared(config):
             if not Login(workbench_home()).has_password():
                 where = config.dashboard.url if is_loopback(self.host) else self.host
@@ -67,7 +67,11 @@ class Listening(NamedTuple):
                 )
             if 0 < len(os.environ.get("WORKBENCH_TOKEN", "")) < _SHARED_TOKEN_CHARACTERS:
                 raise UsageError(f"A shared dashboard's WORKBENCH_TOKEN needs {_SHARED_TOKEN_CHARACTERS} characters.")
-        self.tls()
+        if not (self.tls() or is_loopback(self.host) or config.dashboard.url):
+            raise UsageError(
+                f'At "{self.host}" the password and the pages would cross the network in clear. Add --certfile and '
+                "--keyfile. Behind a proxy or a VPN, set `url` under [dashboard] in config.toml instead."
+            )
 
     def is_shared(self, config: Config) -> bool:
         return bool(config.dashboard.url) or not is_loopback(self.host)

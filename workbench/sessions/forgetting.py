@@ -47,9 +47,9 @@ def choose(
     return _select(database, " and ".join(conditions))
 
 
-def expired(database: Database, days: int) -> list[Chosen]:
+def expired(database: Database, days: int, now: float) -> list[Chosen]:
     """Those whose family has been idle for that long, and has no star, label or pin."""
-    return _select(database, f"has_text and not is_marked and family_last_at < now() - interval {days} days")
+    return _select(database, f"has_text and not is_marked and epoch(family_last_at) < {now - days * 86_400}")
 
 
 class Shared(NamedTuple):

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from workbench.archive.catalog import Catalog
+from workbench.archive.clock import believed_time
 from workbench.errors import UsageError
 from workbench.sessions import forgetting
 from workbench.sessions.forgetting import Chosen, Shared
@@ -75,7 +76,8 @@ class Sessions:
 
     def expire(self, days: int, spared: Container[str] = ()) -> list[Chosen]:
         """Forget the text of the sessions that have been idle for that long, and have no star, label or pin."""
-        chosen = [one for one in forgetting.expired(self._database, days) if one.session_id not in spared]
+        idle = forgetting.expired(self._database, days, believed_time(self._catalog))
+        chosen = [one for one in idle if one.session_id not in spared]
         forgetting.forget(self._database, self._catalog, chosen, has_usage=False, keeps_shared=True)
         return chosen
 

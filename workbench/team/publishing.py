@@ -67,6 +67,7 @@ class Publisher:
         if (content := target.read(layout.MARKER)) is None:
             marker = msgspec.json.encode(Marker(is_demo=self._is_demo))
             if target.is_empty() and (dry_run or target.swap(layout.MARKER, None, marker)):
+                self._pushed.notes.append(f"{target.address} is a new target: nobody has pushed there before.")
                 return
             if (content := target.read(layout.MARKER)) is None:  # Another machine may have just begun.
                 raise UsageError(f"{target.address} holds other files. Push to a new or empty folder.")

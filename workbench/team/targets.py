@@ -12,7 +12,7 @@ from typing import NamedTuple
 from workbench.caches import fingerprint
 from workbench.config import Config, patterns_of
 from workbench.errors import UsageError
-from workbench.files import unique_name, workbench_home
+from workbench.files import require_folder, unique_name, workbench_home
 from workbench.scope import Scope
 from workbench.team.layout import MARKER
 
@@ -172,8 +172,8 @@ class Folder(Target):
     def _make_folder(self, folder: Path) -> int:
         """Returns its mode. The target's own is private unless it was there before."""
         if not folder.is_dir():
-            if folder == self.path and not folder.parent.is_dir():
-                raise UsageError(f"There is no folder {folder.parent}. Is it mounted?")
+            if folder == self.path:
+                require_folder(folder.parent)
             mode = 0o700 if folder == self.path else self._make_folder(folder.parent)
             folder.mkdir(mode, exist_ok=True)
             with suppress(OSError):

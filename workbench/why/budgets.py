@@ -104,10 +104,10 @@ def client_of(row: Row, clients: dict[str, list[str]]) -> str | None:
 
 
 def matches(row: Row, pattern: str) -> bool:
-    """By a project's name, its path or a folder above that, in any case."""
+    """By a project's name, its path or a folder above that, in any case. `*` fits what has no project too."""
     path, pattern = (text.replace("\\", "/").lower() for text in (row["path"] or "", pattern))
     names = [row["project"], *(map(str, [folder := PurePosixPath(path), *folder.parents]) if path else ())]
-    return any(name and fnmatchcase(name.lower(), pattern.rstrip("/")) for name in names)
+    return pattern == "*" or any(name and fnmatchcase(name.lower(), pattern.rstrip("/")) for name in names)
 
 
 def _guess(unpriced: int, rows: list[Row]) -> Decimal:

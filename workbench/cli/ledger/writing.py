@@ -3,19 +3,25 @@
 import json
 import sys
 from argparse import Namespace
-from io import BytesIO
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
-from workbench.cli.ledger.opening import open_ledger, report, tabled
+from workbench.cli.ledger.opening import open_ledger, report, tabled, telling_refusals
 from workbench.cli.output import warn
 from workbench.errors import UsageError
+from workbench.files import private_folder, workbench_home
 from workbench.formatting import counted
 from workbench.ledger import Entry, Ledger, ways_in
 from workbench.ledger.appending import MAX_EVENT_BYTES
 from workbench.ledger.canonical import Record
 from workbench.ledger.times import parse_time
 
+MAX_PIPED_BYTES = 2**30
 
+
+@telling_refusals
 def ingest(options: Namespace) -> int:
     fields = {name: getattr(options, name) for name in ("kind", "session_id", "scope", "source")}
     fields["metadata"] = _metadata(options)
@@ -23,13 +29,13 @@ def ingest(options: Namespace) -> int:
         entry = Entry(_text(options), **fields)
         ids, last_hash = _to_write(options).append([entry])
     else:
-        # Standard input may be slow, and is read before the lock is taken.
-        with BytesIO(sys.stdin.buffer.read()) if options.jsonl == "-" else open(options.jsonl, "rb") as file:
+        with _piped() if options.jsonl == "-" else open(options.jsonl, "rb") as file:
             ids, last_hash = _to_write(options).append(ways_in.notes_in(file, options.jsonl, fields))
     result = {"count": len(ids), "event_id": ids[-1] if ids else None, "last_event_hash": last_hash}
     return report(options, result, [f"Added {ids[0] if len(ids) == 1 else counted(len(ids), 'event')}."])
 
 
+@telling_refusals
 def documents(options: Namespace) -> int:
     paths = [Path(path).expanduser() for path in options.paths]
     rows = _to_write(options).ingest_documents(paths, session_id=options.session_id, scope=options.scope)
@@ -41,6 +47,7 @@ def documents(options: Namespace) -> int:
     return report(options, result, [f"Added {counted(files, 'file')} as {counted(events, 'event')}."])
 
 
+@telling_refusals
 def source(options: Namespace) -> int:
     file_name = Path(options.file).name if options.file not in (None, "-") else ""
     entry = ways_in.source_entry(
@@ -65,6 +72,7 @@ def quarantined(options: Namespace) -> int:
     return report(options, {"rows": rows}, tabled(rows, ["external_id", "status", "source", "text"], "There are none."))
 
 
+@telling_refusals
 def promote(options: Namespace) -> int:
     event_id = open_ledger(options).quarantine.promote(options.id, session_id=options.session_id)
     return report(options, {"event_id": event_id}, [f"Added {event_id}."])
@@ -79,6 +87,20 @@ def _to_write(options: Namespace) -> Ledger:
     if not (ledger := open_ledger(options)).store.exists():
         warn(f"There is no ledger in {ledger.store.folder} yet, so this starts one.")
     return ledger
+
+
+@contextmanager
+def _piped() -> Iterator[IO[bytes]]:
+    """Standard input may be slow, so it waits in a nameless file before the ledger's lock is taken."""
+    from tempfile import TemporaryFile
+
+    with TemporaryFile(dir=private_folder(workbench_home())) as file:
+        while block := sys.stdin.buffer.read(2**20):
+            if file.tell() + len(block) > MAX_PIPED_BYTES:
+                raise UsageError(f"Standard input has over {MAX_PIPED_BYTES >> 20:,} MiB. Name a file instead.")
+            file.write(block)
+        file.seek(0)
+        yield file
 
 
 def _text(options: Namespace) -> str:

@@ -38,7 +38,7 @@ class Saving:
         with self._ledger.store.locked():
             queued, unreadable = self._queued()
             try:
-                head = self._ledger.append(queued + entries).last_event_hash if queued or entries else None
+                head = self._ledger.record(queued + entries).last_event_hash if queued or entries else None
             except WorkbenchError as error:
                 self._ledger.warn(f"New events wait in {self._queue}. {error}")
                 self.hold(entries)

@@ -11,7 +11,8 @@ from typing import Literal
 from msgspec import Struct
 
 from workbench.errors import WorkbenchError
-from workbench.ledger.canonical import canonical, new_id, read_record, write_durably
+from workbench.files import replacing
+from workbench.ledger.canonical import canonical, new_id, read_record, sync_folder, write_durably
 from workbench.ledger.keys import HMAC, KEY_ID_LENGTH, Keys
 from workbench.ledger.ledger import Ledger
 from workbench.ledger.problems import DeclinedError
@@ -67,10 +68,15 @@ def adopt(
             outcome.set_aside, outcome.quarantined = _set_aside(ledger, own, common)
         elif own:
             _require_same_signatures(store, arrival)
-        if obstacle or not own:
-            ledger.witness.forget_head()
         ledger.witness.remember(known | arrival.signers)
-        _install(store, arrival, has_new_events=outcome.status != "IN_SYNC" or not store.exists())
+        if has_new_events := outcome.status != "IN_SYNC" or not store.exists():
+            with replacing(store.events) as draft:  # Nothing is given up until they have found room.
+                shutil.copyfile(arrival.store.events, draft)
+                if obstacle or not own:
+                    ledger.witness.forget_head()
+                    _clear_signatures(store)
+            sync_folder(store.events.parent)
+        _install(store, arrival, has_new_events=has_new_events)
         ledger.witness.remember(set(), [one for one in theirs.checkpoints if one.signer])
         ledger.quarantine.merge(arrival.store.folder)
         outcome.devices = Devices(ledger).merge(arrival.store.folder, is_believed=believes_devices)
@@ -107,19 +113,23 @@ def _obstacle(
 
 
 def _set_aside(ledger: Ledger, own: Verdict, common: int) -> tuple[str, int]:
-    """Keep all that the store holds in one file, and then clear its signatures."""
+    """Keep all that the store holds in one file."""
     store, quarantined = ledger.store, 0
     write_bundle(store, kept := store.folder / f"replaced/{new_id('replaced')}.tar.gz")
     if (lost := own.event_count - common) > MAX_FORK_EVENTS:
         ledger.warn(f"{lost:,} events are too many for quarantine, and are only in {kept}.")
     elif lost:
         quarantined = len(quarantine_branch(ledger, store, kept.name, common, own.event_count))
+    return str(kept), quarantined
+
+
+def _clear_signatures(store: Store) -> None:
+    """In this order, whatever is cut short leaves a store that verifies."""
     store.receipts.unlink(missing_ok=True)
     for folder in (store.checkpoints, store.anchors):
         for path in folder.glob("[!.]*.json"):
             path.unlink()
     shutil.rmtree(store.folder / "index", ignore_errors=True)  # Total Recall's, which it makes anew.
-    return str(kept), quarantined
 
 
 def _require_same_signatures(store: Store, arrival: Arrival) -> None:
@@ -130,10 +140,8 @@ def _require_same_signatures(store: Store, arrival: Arrival) -> None:
 
 
 def _install(store: Store, arrival: Arrival, *, has_new_events: bool) -> None:
-    """Events, anchors, checkpoints, receipts: in this order, whatever is cut short leaves a store that verifies."""
+    """Anchors, checkpoints, receipts: in this order, after the events, a store that is cut short still verifies."""
     source = arrival.store
-    if has_new_events:
-        copy_durably(source.events, store.events)
     for name in (*files_to_check(arrival.verdict), STORE_ID):
         if (source.folder / name).is_file():
             copy_durably(source.folder / name, store.folder / name)

@@ -5,11 +5,13 @@ import os
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from pathlib import Path
 
 import msgspec
 
 from workbench.errors import UsageError, WorkbenchError
+from workbench.files import require_folder
 from workbench.ledger.canonical import Record, moment_of, new_id, read_record, timestamp, write_record
 from workbench.ledger.keys import Keys
 from workbench.ledger.ledger import Ledger
@@ -74,6 +76,7 @@ def back_up(
     place, protection = place_at(out_dir), Protection(passphrase, this_device_only, include_keys)
     require_retention(keep, keep_days)
     ledger.require()
+    require_reach(ledger, place)
     with scratch_of(ledger) as scratch:
         with ledger.store.locked():
             verdict = bundle_signed(ledger, ledger.verified(), scratch, protection, at)
@@ -132,6 +135,13 @@ def require_retention(keep: int, keep_days: int | None) -> None:
         raise UsageError("--keep is a number from 0, and --keep-days one from 0 to 36,500. 0 sets no limit.")
 
 
+def require_reach(ledger: Ledger, place: Place) -> None:
+    """Backups must not go to the disk beneath a drive that is not mounted."""
+    if isinstance(place, Folder) and not place.path.exists():
+        require_folder(place.path if place.address in places_of(ledger) else place.path.parent)
+        ledger.warn(f"There is no folder {place.address} yet, so this makes a new one.")
+
+
 def require_a_way_in(ledger: Ledger, protection: Protection) -> None:
     own_id = Keys(ledger.store).known_device_id()
     others = [one for one in Devices(ledger).known().values() if one.status == "approved" and one.device_id != own_id]
@@ -182,8 +192,13 @@ def send(
     _warn_of_another_passphrase(ledger, place, verdict, protection.passphrase)
     encrypted = {"path": file.name, "sha256": sha256_of(file), "bytes": (size := file.stat().st_size)}
     write_record(sidecar := scratch / (file.name + SIDECAR), manifest | {"encrypted": encrypted})
-    place.put(file)
-    place.put(sidecar)
+    try:
+        place.put(file)
+        place.put(sidecar)
+    except BaseException:  # Without its sidecar, no retention would ever delete it.
+        with suppress(WorkbenchError, OSError):
+            discard(place, file.name)
+        raise
     return _described(Backup(file.name, place.address, size), sidecar.read_bytes())
 
 
@@ -192,10 +207,12 @@ def prune(ledger: Ledger, verdict: Verdict, place: Place, new: Backup, keep: int
     found, head = backups_in(place), place.read(HEAD) or b""
     older = [one for one in found if one.is_part_of(verdict) and one.name != new.name]
     oldest = timestamp((moment_of(new.created_at) or datetime.now(UTC)) - timedelta(days=keep_days or 0))
+    # One that was made after a recent one is recent too, whatever the clock said.
+    expired = list(takewhile(lambda one: keep_days and one.created_at < oldest, reversed(older)))
     deleted = [
         one.name
         for rank, one in enumerate(older, 2)
-        if (0 < keep < rank or (keep_days and one.created_at < oldest)) and one.name.encode() not in head
+        if (0 < keep < rank or one in expired) and one.name.encode() not in head
     ]
     for name in deleted:
         discard(place, name)
@@ -233,7 +250,8 @@ def _described(backup: Backup, sidecar: bytes) -> Backup:
 
 
 def _newest_first(backups: list[Backup]) -> list[Backup]:
-    return sorted(backups, key=lambda one: (one.created_at, one.event_count or 0, one.name), reverse=True)
+    """A ledger only grows, while a clock can be set back."""
+    return sorted(backups, key=lambda one: (one.event_count or 0, one.created_at, one.name), reverse=True)
 
 
 def _standing(backup: Backup, verdict: Verdict | None) -> Record:

@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from workbench.errors import UsageError
+from workbench.files import require_folder
+from workbench.ledger.appending import Entry
 from workbench.ledger.canonical import Record, timestamp
 from workbench.ledger.keys import Keys
 from workbench.ledger.ledger import Ledger
@@ -28,6 +30,7 @@ def export(ledger: Ledger, out: str | Path, *, include_keys: bool = False, overw
     path = Path(os.path.realpath(Path(out).expanduser()))
     if path.is_dir() or path.is_relative_to(ledger.store.folder):
         raise UsageError(f"{path} is a folder, or lies in the ledger's. Name a file elsewhere, such as ledger.tar.gz.")
+    require_folder(path.parent)
     if path.exists() and not overwrite:
         raise UsageError(f"{path} exists. Name another file, or add --overwrite.")
     with ledger.store.locked(to_write=False):
@@ -95,7 +98,7 @@ def _anchor_anew(ledger: Ledger, arrival: Arrival) -> None:
     })  # fmt: skip
     name = arrival.name.encode(errors="replace").decode()
     text = f"Restored from {name}, up to event {verdict.event_count:,}."
-    ledger.ingest(text, "re_anchor", session_id="re-anchor", source=f"import:{name}", metadata=metadata)
+    ledger.record([Entry(text, "re_anchor", "re-anchor", source=f"import:{name}", metadata=metadata)])
     if tail := verdict.event_count - verdict.signed_events:
         ledger.warn(f"Events in it that are not signed: {tail:,}. Read them before the next checkpoint signs them.")
     else:

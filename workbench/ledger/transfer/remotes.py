@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from uuid import uuid4
@@ -10,7 +10,8 @@ from uuid import uuid4
 from msgspec import to_builtins
 
 from workbench.errors import UsageError, WorkbenchError
-from workbench.ledger.canonical import Record, timestamp, write_durably, write_record
+from workbench.ledger.appending import Entry
+from workbench.ledger.canonical import Record, read_record, timestamp, write_durably, write_record
 from workbench.ledger.keys import Keys
 from workbench.ledger.ledger import Ledger
 from workbench.ledger.problems import DeclinedError, UnverifiedError
@@ -67,6 +68,7 @@ class Remote:
         ledger, protection = self.ledger, Protection(passphrase, this_device_only, include_keys)
         backups.require_retention(keep, keep_days)
         ledger.require()
+        backups.require_reach(ledger, self.place)
         with scratch_of(ledger) as scratch:
             if head := read_head(self.place):
                 self.require_free(head)
@@ -90,6 +92,7 @@ class Remote:
             except DeclinedError:
                 backups.discard(self.place, made.name)
                 raise
+            self._remember()
             return Made(made, backups.prune(ledger, verdict, self.place, made, keep, keep_days))
 
     def pull(self, *, passphrase: str | None = None, replace: bool = False) -> Outcome:
@@ -99,6 +102,7 @@ class Remote:
         is_approved = self._is_approved(head)
         if not is_blank(ledger.store) and (outcome := self._without_fetching(head, replace=replace)):
             self._heed_revocations(head)
+            self._remember()
             return outcome
         with self.fetching(head, passphrase) as arrival:
             if not (is_approved or arrival.by_passphrase or is_first):
@@ -111,6 +115,7 @@ class Remote:
             believes_devices = is_approved or not arrival.by_passphrase
             outcome = adopt(ledger, arrival, replace=replace, trusted=None, believes_devices=believes_devices)
         backups.remember(ledger, self.place, backups.backups_in(self.place))
+        self._remember()
         return outcome
 
     @contextmanager
@@ -174,7 +179,7 @@ class Remote:
         )  # fmt: skip
         write_record(self.ledger.store.folder / f"incidents/{incident['incident_id']}.json", incident)
         metadata = about | {"old_lease": head.record["lease"], "incident_id": incident["incident_id"]}
-        self.ledger.ingest(said, "lease_steal", session_id="lease", source="lease.steal", metadata=metadata)
+        self.ledger.record([Entry(said, "lease_steal", "lease", source="lease.steal", metadata=metadata)])
         return lease
 
     def holds(self, count: int, event_hash: str | None) -> tuple[Verdict, bool]:
@@ -237,6 +242,10 @@ class Remote:
         write_head(self.place, head, {"lease": self._keys.with_device_signature(record)}, self._at)
         return lease
 
+    def _remember(self) -> None:
+        with self.ledger.store.locked():
+            write_record(self.ledger.store.remotes, dict.fromkeys([*_remotes_of(self.ledger), self.place.address]))
+
     def _store_id(self, head: Head | None) -> str:
         """Total Recall pulls only from a remote with its own. Here the chain says whether two are one ledger."""
         path = self.ledger.store.folder / STORE_ID
@@ -252,6 +261,23 @@ class Remote:
     def _diverged(self) -> DeclinedError:
         said = f"The ledgers have diverged: {self.place.address} has other events than this one."
         return DeclinedError("DIVERGED", f"{said} {FORK_ADVICE}")
+
+
+def heed_leases(ledger: Ledger) -> None:
+    """Raise if another device holds the lease at a remote that this ledger has used. Working offline is allowed."""
+    for address in _remotes_of(ledger):
+        try:
+            (remote := Remote(ledger, address)).require_free(remote.head())
+        except (WorkbenchError, OSError) as error:
+            if isinstance(error, DeclinedError) and error.status == "LEASE_HELD":
+                raise
+            ledger.warn(f"It is not known who holds the lease. {error}")
+
+
+def _remotes_of(ledger: Ledger) -> list[str]:
+    with suppress(ValueError):
+        return list(read_record(ledger.store.remotes))
+    return []
 
 
 def require_lease_time(seconds: int) -> None:

@@ -68,11 +68,16 @@ class Meaning:
     def alike(self, session: str, count: int = 10, *, is_fresh: bool = True) -> list[dict[str, object]]:
         """The sessions that are most like one, each with its `similarity`. Unless `is_fresh`, it reads nothing new."""
         index, known = self.fresh()[0] if is_fresh else self._opened(), self._searcher.sessions(is_fresh=is_fresh)
-        session_id = resolve(session, {*known, *(one.root_session_id for one in known.values())})
+        # A session whose only text is its subagents' is described by one of those.
+        named = {one.root_session_id: one for one in known.values()} | dict(known)
         return [
-            {"session_id": name, "title": one.title, "project": one.project, "similarity": round(score, 3)}
-            for name, score in index.alike(session_id, known)[:count]
-            if (one := known.get(name))
+            {
+                "session_id": name,
+                "title": named[name].title,
+                "project": named[name].project,
+                "similarity": round(score, 3),
+            }
+            for name, score in index.alike(resolve(session, set(named)), known)[:count]
         ]
 
     def _opened(self) -> SemanticIndex:
