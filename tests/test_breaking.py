@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -42,6 +43,28 @@ def test_an_emptied_recall_is_not_taken_for_a_new_one(archive, run):
     assert run("recall", "list").status == 0
     (archive / "quoting/recall.sqlite").write_bytes(b"")
     assert "has been emptied" in refusal(run("recall", "list"))
+
+
+@pytest.mark.parametrize(("name", "group"), [("operations", "schedule"), ("access", "link")])
+def test_an_emptied_state_file_is_not_taken_for_a_new_one(name, group, tmp_path, run):
+    assert run(group, "list").status == 0
+    (tmp_path / f"workbench/{name}.sqlite").write_bytes(b"")
+    assert "it has been emptied" in refusal(run(group, "list"))
+
+
+def test_python_names_a_damaged_archive_as_the_command_does(archive):
+    for segment in (archive / "segments").rglob("*.parquet"):
+        segment.write_bytes(b"junk" * 50)
+    shutil.rmtree(archive / "cache")
+    history = workbench.open(sync=False)
+    for ask in (history.why().change, history.why().findings, history.audit, lambda: history.sessions.read("s")):
+        with pytest.raises(workbench.WorkbenchError, match="doctor --repair"):
+            ask()
+
+
+def test_a_report_that_cannot_be_saved_is_refused_before_it_runs(tmp_path, run):
+    (tmp_path / "file").touch()
+    assert f"You cannot write in {tmp_path / 'file'}." in refusal(run("report", "cost", "--out", "file/cost.html"))
 
 
 @pytest.mark.parametrize("name", ["catalog.sqlite", "index.lock", "quoting/recall.sqlite"])

@@ -1,16 +1,20 @@
 """The command line and the Python functions."""
 
+import argparse
 import csv
 import io
+import re
+import shlex
 import subprocess
 import sys
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 import pytest
 from transcripts import Claude
 
 import workbench
+from workbench.cli.options import build_parser
 from workbench.tables.schema import PUBLIC_TABLES, describe
 
 
@@ -74,6 +78,8 @@ def test_every_interface_gives_the_same_total(week, run):
     ("arguments", "advice"),
     [
         (["cots"], 'Did you mean "cost"?'),
+        (["sessions", "--sort", "cots"], '--sort cannot be "cots". Did you mean "cost"?'),
+        (["what-if", "--cache", "2d"], "Choose from: 5m, 1h."),
         (["cost", "--sinse", "2026-03-01"], 'Did you mean "--since"?'),
         (["cost", "--by", "modle"], 'Did you mean "model"?'),
         (["cost", "--by"], "expected one argument"),
@@ -196,3 +202,71 @@ def test_every_column_is_described_and_typed_alike_in_an_empty_history(table, ho
     Claude().call("m1", "Write", {"file_path": "a"}).write(home)
     assert workbench.open().sql(f"from {table}").schema == empty.schema
     assert list(describe(table).columns) == empty.columns
+
+
+def commands_of(parser, words=()):
+    groups = [action for action in parser._actions if isinstance(action, argparse._SubParsersAction)]
+    if not groups:
+        yield words, parser
+    for group in groups:
+        for name, inner in group.choices.items():
+            yield from commands_of(inner, (*words, name))
+
+
+def test_every_option_says_what_it_does():
+    commands = list(commands_of(build_parser()))
+    assert all(parser.format_help() for _, parser in commands)
+    options = [(words, one) for words, parser in commands for one in parser._actions if one.option_strings]
+    assert [(*words, one.option_strings[0]) for words, one in options if not one.help] == []
+
+
+def test_a_table_without_rows_still_has_its_header(run):
+    needed = {"what-if": ["--cache", "1h"], "budget": ["--limit", "5"], "search": ["x"], "sql": ["from spend"]}
+    needed |= {"query": ["--query", "heron"]}
+    run("ledger", "ingest", "--text", "?", "--scope", "public")
+    headers = {}
+    for words, parser in commands_of(build_parser()):
+        if "--csv" in parser._option_string_actions and words[-1] != "models" and words[1:] != ("federation", "query"):
+            scope = ["--scope", "internal"] * ("--scope" in parser._option_string_actions)
+            headers[words] = run(*words, *needed.get(words[-1], []), *scope, "--csv").out.partition("\r\n")[0]
+    assert [words for words, header in headers.items() if "," not in header] == []
+    assert headers["attribution",] == "name,sessions,items,tokens,cost_usd"
+
+
+@pytest.mark.parametrize(
+    "words", ["audit", "chargeback", "schedule list", "ledger search", "ledger knowledge freshness"]
+)
+def test_a_header_is_the_same_with_rows_and_without(words, home, run):
+    run("ledger", "ingest", "--text", "Decision: It is local.", "--scope", "public")
+    empty = run(*words.split(), *["--scope", "private"] * ("ledger" in words), "--csv").out.splitlines()
+    Claude("s").reply("m").write(home)
+    if words == "schedule list":
+        run("schedule", "add", "nightly", "sync", "--when", "daily 3:00")
+    header, *rows = run(*words.split(), "--csv").out.splitlines()
+    assert (empty, len(rows)) == ([header], 1)
+
+
+@pytest.mark.parametrize("words", ["explain", "findings", "secrets", "search x", "daily"])
+def test_an_empty_home_is_not_taken_for_a_quiet_one(words, run):
+    assert "No agent's history was found" in run(*words.split()).err
+
+
+def test_last_week_is_explained_against_the_week_before(home, run):
+    monday = datetime.now(UTC).date() - timedelta(days=datetime.now(UTC).weekday())
+    for name, back, tokens in (("a", 8, 1000), ("b", 7, 3000), ("c", 0, 50_000)):
+        start = datetime.combine(monday - timedelta(days=back), time(), UTC)
+        Claude(name, start).reply(name, tokens=(tokens, 0, 0, 0)).write(home)
+    for option in ("--after", "--range"):
+        assert run("explain", option, "last-week", "--tz", "UTC", "--json").json["change"] == {"microdollars": 10_000}
+
+
+def test_a_command_that_is_offered_reads_the_same_store(tmp_path, run):
+    def offered(text):
+        return run(*shlex.split(re.search(r"workbench ((?:session|ledger) [^`\n]*)", text)[1]))
+
+    Claude("s").user("Where is the heron?").reply("m").write(elsewhere := tmp_path / "another home")
+    assert "Where is the heron?" in offered(run("search", "heron", "--store", elsewhere).out).out
+    store = ["--store", tmp_path / "their ledger"]
+    run("ledger", "ingest", "--text", "A note", *store)
+    offered(run("ledger", "verify", *store).out)
+    assert run("ledger", "verify", *store).status == 0

@@ -1,5 +1,6 @@
 """The style sheet and the Vega bundle, which pages and reports share. Neither comes from the network."""
 
+import signal
 from importlib.metadata import version
 from pathlib import Path
 from threading import Lock
@@ -24,6 +25,13 @@ def vega_bundle() -> Path:
         if not cache.path(key).exists():
             import vl_convert
 
+            bundle = vl_convert.javascript_bundle(_ANNOUNCE)
             with cache.writing(key) as draft:
-                draft.write_text(f"{vl_convert.javascript_bundle(_ANNOUNCE)}\nexport default {{}};", encoding="utf-8")
+                draft.write_text(f"{bundle}\nexport default {{}};", encoding="utf-8")
     return cache.path(key)
+
+
+def build_apart() -> None:
+    """In a process of its own, which Ctrl-C ends at once. Python would first let the bundler finish."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    vega_bundle()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from workbench.files import workbench_home
 from workbench.readers.contract import Root
+from workbench.tables.plain_errors import plain_errors
 from workbench.zones import zone_in_variable
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ def instruction_places(history: "History") -> tuple[list[Root], list[str], Path]
     return history.scope.roots, _project_folders(history), workbench_home() / "instructions"
 
 
+@plain_errors()
 def _project_folders(history: "History") -> list[str]:
     return history.database.distinct("staging.session_facts", "project_path")
 

@@ -60,7 +60,11 @@ def unique_name() -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a private draft, which takes the place of `path` only when it is whole and on disk."""
-    draft = private_file(path.with_name(f".{unique_name()}.draft"))
+    try:
+        draft = private_file(path.with_name(f".{unique_name()}.draft"))
+    except OSError as error:
+        error.filename = str(path)
+        raise
     try:
         yield draft
         with draft.open("rb+") as file:

@@ -22,6 +22,7 @@ from workbench.files import workbench_home
 from workbench.formatting import printable
 from workbench.progress import ProgressBar
 from workbench.scope import Scope
+from workbench.tables.plain_errors import plain_errors
 from workbench.zones import Day, parse_zone
 
 if TYPE_CHECKING:
@@ -74,10 +75,12 @@ class History:
         """Archive what is new: usage first, and then text unless `text` is false."""
         return syncing.sync(self, text, progress or ProgressBar())
 
+    @plain_errors()
     def import_path(self, path: str | Path, *, progress: Progress | None = None) -> syncing.Imported:
         """Add a chat export, a session store, or a folder of transcripts to the archive for good."""
         return syncing.import_path(self, Path(path).expanduser().absolute(), progress or ProgressBar())
 
+    @plain_errors()
     def push(
         self, target: str | Path, *, text: Iterable[str] = (), dry_run: bool = False, full: bool = False,
         new_origin: bool = False,
@@ -156,6 +159,7 @@ class History:
         self.check_filters(selection, by := parse_dimensions(by))
         return self.sql(cost_sql(by, selection))
 
+    @plain_errors()
     def search(
         self,
         text: str,
@@ -237,6 +241,7 @@ class History:
         expired."""
         return syncing.keep_up(self, index=index)
 
+    @plain_errors()
     def check_filters(self, selection: Selection, by: Sequence[str] = ()) -> None:
         """Refuse a filter that names something which this history has never seen, and a group that it lacks."""
         check_filters(self, selection, by)
@@ -257,6 +262,7 @@ class History:
         self.check_filters(selection)
         return Why(self.database, self.price_book, self.config, selection)
 
+    @plain_errors()
     def budgets(self, budgets: "list[Budget] | None" = None, now: datetime | None = None) -> list["Row"]:
         """How these budgets stand, or those in config.toml."""
         from workbench.why.budgets import standing
@@ -266,6 +272,7 @@ class History:
             raise UsageError("Those budgets are of a team or a user. Add --team and where it is kept.")
         return standing(self.database, fitting, self.zone, now)
 
+    @plain_errors()
     def audit(self) -> "Audit":
         """Read the sources again, and account for each line of usage."""
         from workbench.why.audit import Audit

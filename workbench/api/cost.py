@@ -13,7 +13,7 @@ from workbench.history import History
 if TYPE_CHECKING:
     from workbench.why.change import Change
 
-Period = Annotated[str, Meta(description="Such as 2026-03-01..2026-03-07, 2026-03 or 7d.")] | None
+Period = Annotated[str, Meta(description="Such as 2026-03-01..2026-03-07, 2026-03, 7d or last-week.")] | None
 
 
 class Figures(NamedTuple):

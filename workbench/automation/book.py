@@ -62,7 +62,8 @@ class Book(StateFile):
     def named(self, table: str, name: str) -> Row:
         rows = {row["name"].lower(): row for row in self.rows(f"select * from {table}")}
         if name.lower() not in rows:
-            raise NotFoundError(f'There is no {table[:-1]} "{name}". {suggestion(name, rows)}')
+            hint = suggestion(name, rows) if rows else f"`workbench {table[:-1]} add` adds one."
+            raise NotFoundError(f'There is no {table[:-1]} "{name}". {hint}')
         return rows[name.lower()]
 
 

@@ -82,6 +82,9 @@ class Report:
             raise WorkbenchError(f"{self._source} is not a notebook that can be run: {error}") from None
 
     def write(self, scope: Scope) -> None:
+        folder = next(one for one in self._out.parents if one.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise WorkbenchError(f"You cannot write in {folder}. Give --out a file in another folder.")
         self._execute(scope)
         content = self._render()
         with replacing(self._out) as draft:

@@ -1,13 +1,16 @@
 """The `workbench` command. Each command's module is imported only when it runs."""
 
+import errno
 import gc
 import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from workbench.errors import UsageError, WorkbenchError
+from workbench.tables.plain_errors import plain_errors
 
 
 def main() -> None:
@@ -18,7 +21,10 @@ def main() -> None:
         stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     if encoding and sys.stdin and not sys.stdin.isatty():
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")  # type: ignore[union-attr]
-    status = run(sys.argv[1:])
+    try:
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:  # During its imports, or a second one.
+        status = 130
     gc.freeze()
     sys.exit(status)
 
@@ -26,7 +32,7 @@ def main() -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status: 0 done, 1 failed, 2 wrong usage."""
     from workbench.cli.options import parse
-    from workbench.cli.output import print_json, warn
+    from workbench.cli.output import in_scope, print_json, warn
 
     options = None
     try:
@@ -37,8 +43,8 @@ def run(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (WorkbenchError, OSError) as error:
-        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-        warn(f"workbench: {cause}")
+        cause = _cause_of(error) if isinstance(error, OSError) else error
+        warn(f"workbench: {in_scope(str(cause), options) if options else cause}")
         if (verdict := getattr(error, "verdict", None)) and options and options.format == "json":
             print_json({"ok": False, "status": "FAIL_CLOSED", "failures": verdict.failures, "rows": []})
         return 2 if isinstance(error, UsageError) else 1
@@ -49,12 +55,16 @@ def run(arguments: Sequence[str]) -> int:
 
 def dispatch(options: Namespace) -> int:
     module, _, function = options.handler.partition(":")
-    try:
+    with plain_errors():
         return getattr(import_module(f"workbench.cli.{module}"), function)(options) or 0
-    except Exception:
-        if "_duckdb" not in sys.modules:
-            raise
-        from workbench.tables.mistakes import explained
 
-        with explained():  # Our own queries too can meet Ctrl-C, a full disk or a damaged file.
-            raise
+
+def _cause_of(error: OSError) -> str:
+    if not isinstance(error.filename, str | Path):
+        return str(error)
+    from workbench.files import workbench_home
+
+    home, path = workbench_home(), Path(error.filename)
+    is_ours = error.errno in (errno.EACCES, errno.EROFS) and (path in home.parents or path.is_relative_to(home))
+    advice = f". Workbench keeps its files in {home}. Set WORKBENCH_HOME to a folder that you can write to."
+    return f"{path}: {error.strerror}{advice * is_ours}"

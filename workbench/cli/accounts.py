@@ -34,7 +34,8 @@ def audit(options: Namespace) -> int:
     damaged = history.database.internal("select coalesce(sum(bad_lines), 0) from sources").fetchall()[0][0]
     status = int(any(row["fate"] == "unexplained" for row in rows))
     if options.format != "text":
-        print_rows(rows, options.format, currency, {"totals": totals, "damaged_lines": damaged, "own_figures": own})
+        more = {"totals": totals, "damaged_lines": damaged, "own_figures": own}
+        print_rows(rows, options.format, currency, more, columns=["fate", *totals, "example", "meaning"])
         return status
     shown = [{name: row[name] for name in ("fate", "meaning", *totals)} for row in rows]
     print_rows([*shown, {"fate": "Total", "meaning": "", **totals}], "text", currency)
@@ -73,7 +74,8 @@ def chargeback(options: Namespace) -> None:
     rows = why.chargeback()
     if not history.config.clients:
         warn("config.toml has no [clients], so no project has one.")
-    print_rows(rows, options.format, history.config.currency, nothing="Nothing was spent.")
+    columns = ["client", "project", "requests", "unpriced_requests", "cost_usd"]
+    print_rows(rows, options.format, history.config.currency, nothing="Nothing was spent.", columns=columns)
 
 
 def _reconcile(options: Namespace) -> int:

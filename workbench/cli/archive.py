@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from workbench.cli.opening import nothing_found, open_history, sync_aloud, warn_of
+from workbench.cli.opening import open_history, sync_aloud, warn_of
 from workbench.cli.output import print_json, warn
 from workbench.formatting import counted, printable
 
@@ -13,8 +13,6 @@ def sync(options: Namespace) -> None:
     if expired := history.keep_up(index=not options.no_index):
         warn(f"By retention_days in config.toml, the text of {counted(expired, 'session')} was erased.")
     size = history.catalog.size()
-    if not (report.files_found or history.scope.is_disposable):
-        warn(nothing_found())
     if options.format == "json":
         files = {"files_found": report.files_found, "files_read": len(report.files_read)}
         print_json({**files, "problems": report.problems, "archive_bytes": size})

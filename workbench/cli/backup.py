@@ -21,7 +21,7 @@ def back_up(options: Namespace) -> None:
 
     def save(passphrase: str | None) -> backup.Saved:
         if passphrase and not options.no_sync:
-            sync_aloud(open_history(options), text=True, will_query=False)
+            sync_aloud(open_history(options), text=True, will_query=False, needs_sessions=False)
         return backup.back_up(options.target, passphrase, overwrite=options.overwrite)
 
     saved = with_passphrase(options, save, is_new=True)

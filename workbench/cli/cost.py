@@ -6,12 +6,12 @@ from typing import Any
 
 from workbench.api.cost import Figures, figures_of
 from workbench.archive.sync import keep_expiring
-from workbench.cli.opening import nothing_found, open_history, sync_aloud, tell_expiry
+from workbench.cli.opening import open_history, sync_aloud, tell_expiry
 from workbench.cli.output import print_aligned, print_csv, print_json, warn
 from workbench.cli.remembering import remembered
 from workbench.cost.report import parse_dimensions
 from workbench.cost.selection import FILTERS, Selection
-from workbench.formatting import counted, money, plain, printable
+from workbench.formatting import counted, date_span, money, plain, printable
 from workbench.history import History
 
 _COUNTS = {
@@ -45,10 +45,6 @@ def cost(options: Namespace) -> None:
         lambda: _computed(history, by, options, report.has_unread_text),
         is_timed=bool(options.range),
     )
-    if not (
-        figures.totals["requests"] or report.files_found or history.catalog.segments() or history.scope.is_disposable
-    ):
-        warn(f"{nothing_found()} `workbench cost --demo` shows an example.")
     if unread:
         warn(f"Run `workbench sync` to measure the text of {counted(unread, 'session')} with no logged usage.")
 
@@ -117,6 +113,8 @@ def _print_basis(history: History, figures: Figures) -> None:
     currency, selection, unpriced = history.config.currency, figures.selection, figures.unpriced
     converted = f", at {currency.per_usd} {currency.code} per US dollar" if currency.code != "USD" else ""
     print(f"\nCost is the API list price of logged usage on its date{converted}. Days are in {selection.zone}.")
+    if selection.since and selection.until:
+        print(f"The period is {date_span(selection.since, selection.until)}.")
     for row in figures.price_sources:
         if row["source"].endswith("rate is known"):
             print(printable(f"At standard rates, as {row['source'].rpartition('; ')[2]}: {row['models']}."))

@@ -10,7 +10,17 @@ from msgspec.structs import asdict
 
 from workbench.api.rows import Table
 from workbench.cli.opening import open_history, warn_of
-from workbench.cli.output import confirm, print_aligned, print_csv, print_json, require_terminal, say, warn
+from workbench.cli.output import (
+    command,
+    confirm,
+    in_scope,
+    print_aligned,
+    print_csv,
+    print_json,
+    require_terminal,
+    say,
+    warn,
+)
 from workbench.errors import UsageError, WorkbenchError
 from workbench.formatting import counted, printable
 from workbench.memory.memories import Memories
@@ -71,6 +81,9 @@ def plan(options: Namespace) -> None:
     if options.format == "json":
         print_json(made)
         return
+    if not made.facts:
+        print("There are no facts, so there is nothing to do.")
+        return
     _print_deletes(made, _SHOWN)
     for store, reason in memories.refusals(options.within).items():
         if any(action.store == store for action in made.actions):
@@ -88,7 +101,9 @@ def plan(options: Namespace) -> None:
         print(f"\nAcross stores or headings, and left alone: {counted(len(made.across), 'pair')}")
     print(f"\nNothing was changed. Each list shows up to {_SHOWN}; --json and the Memory page have them all.")
     if made.actions and not options.demo:
-        say(f"`workbench memory apply{f' {options.out}' if options.out else ''}` carries out the deletes.")
+        say(f"`{command(options, 'memory', 'apply', *filter(None, [options.out]))}` carries out the deletes.")
+    if (made.review or made.hygiene_candidates) and not options.demo:
+        say(in_scope("For the rest: `workbench memory delete ID`, or `workbench memory merge KEEP ID`.", options))
 
 
 def apply(options: Namespace) -> int:

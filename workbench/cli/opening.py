@@ -35,7 +35,9 @@ def open_history(options: Namespace, *, reveal: bool = False) -> History:
     return workbench.open(**sources, tz=options.tz, engine=getattr(options, "engine", None), reveal=reveal, sync=False)
 
 
-def sync_aloud(history: History, *, text: bool, will_query: bool = True, tells_expiry: bool = True) -> SyncReport:
+def sync_aloud(
+    history: History, *, text: bool, will_query: bool = True, tells_expiry: bool = True, needs_sessions: bool = True
+) -> SyncReport:
     report = history.sync(text=text, progress=_PreparingProgress(history) if will_query else None)
     warn_of(history, report.problems)
     if (
@@ -44,6 +46,10 @@ def sync_aloud(history: History, *, text: bool, will_query: bool = True, tells_e
         and len(report.failed_files) >= _store_count(history, report)
     ):
         raise WorkbenchError("Nothing that --store names could be read.")
+    if needs_sessions and not (
+        report.files_found or history.scope.is_disposable or history.scope.team or history.catalog.segments()
+    ):
+        warn(f"{nothing_found()} `workbench cost --demo` shows an example.")
     if tells_expiry:
         tell_expiry(history, report)
     return report

@@ -10,7 +10,7 @@ from workbench.addresses import DEFAULT_PORT
 from workbench.cli.assistant import options as assistant
 from workbench.cli.ledger.options import add_ledger_commands
 from workbench.cli.operations.options import GROUPS, add_operations_commands
-from workbench.cli.why_options import add_ccusage_commands, add_exact_filters, add_why_commands
+from workbench.cli.why_options import RANGES, add_ccusage_commands, add_exact_filters, add_why_commands
 from workbench.cost.report import DIMENSIONS
 from workbench.cost.selection import FILTERS, TEAM_FILTERS
 from workbench.errors import UsageError, suggestion
@@ -21,15 +21,20 @@ _SEARCH_MODES = {
     "semantic": "by meaning, once `workbench embed` has run",
     "hybrid": "by words and by meaning",
 }
+_SOURCES = ("--demo", "--store", "--team", "--path", "--tz")
 _ON_SPARK = ("cost", "explain", "cache-misses", "sql", "report")
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        if choice := re.search(r"invalid choice: '(.*?)' \(choose from (.*)\)", message):
-            raise UsageError(
-                f'There is no command "{choice[1]}". {suggestion(choice[1], re.findall(r"[a-z-]+", choice[2]))}'
-            )
+        if choice := re.search(r"argument (\S+): invalid choice: '(.*?)' \(choose from (.*)\)", message):
+            name, typed, hint = choice[1], choice[2], suggestion(choice[2], re.findall(r"[\w-]+", choice[3]))
+            if name not in ("COMMAND", "ACTION"):
+                raise UsageError(f'{name.partition("/")[0]} cannot be "{typed}". {hint}')
+            hint = f"`{self.prog} --help` lists them." if hint.endswith("…") else hint
+            raise UsageError(f'There is no command "{typed}". {hint}')
+        if message.endswith("required: ACTION"):
+            self.exit(2, self.format_help())
         message += ". Put -- before a text that starts with a dash" * message.endswith("required: TEXT")
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
@@ -39,7 +44,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     options, unknown = build_parser(arguments).parse_known_args(arguments)
     if unknown:
         name = unknown[0].partition("=")[0]
-        known = re.findall(r"--[\w-]+", options.parser.format_usage())
+        known = sorted(re.findall(r"--[\w-]+", options.parser.format_usage()), key=_SOURCES.__contains__)
         hint = (
             suggestion(name, known, "The options are")
             if name.startswith("-")
@@ -54,6 +59,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     parser = _Parser(
         prog="workbench",
         description="Your AI agents' history, as a database that you own. With no command, opens the dashboard.",
+        epilog="Start with `workbench cost`, or with `workbench cost --demo`. Each command has its own --help.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"workbench {__version__}")
@@ -98,8 +104,9 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
 
     sessions = command("sessions", "sessions:sessions", "list sessions", ["json", "csv"])
     sessions.add_argument(
-        "--sort", choices=["recent", "cost", "waste", "failures", "score", "messages"], default="recent"
-    )
+        "--sort", choices=["recent", "cost", "waste", "failures", "score", "messages"], default="recent",
+        help="the default is recent",
+    )  # fmt: skip
     sessions.add_argument("--limit", type=_positive, help="how many to show")
     sessions.add_argument("--starred", action="store_true", help="only those with a star")
     sessions.add_argument("--like", metavar="ID", help="instead, those most like this one, by meaning")
@@ -164,7 +171,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     backup.add_argument("--overwrite", action="store_true", help="replace a file of that name")
     backup.add_argument("--no-sync", action="store_true", help="save the archive as it is")
     restore = command("restore", "backup:restore", "put a backup in the Workbench folder", ["json"])
-    restore.add_argument("file", metavar="FILE")
+    restore.add_argument("file", metavar="FILE", help="what `workbench backup` wrote")
     restore.add_argument("--replace", action="store_true", help="set aside what the folder holds now")
     restore.add_argument("--dry-run", action="store_true", help="only check the passphrase and every byte")
     for action in (backup, restore):
@@ -230,7 +237,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     report.add_argument("--out", required=True, metavar="FILE", help="ending in .html, .md, .pdf or .ipynb")
     report.add_argument("--summary", action="store_true", help="print its headline figures")
     report.add_argument(
-        "-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="set a parameter"
+        "-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="such as period=7d"
     )
     for name in _ON_SPARK:
         commands.choices[name].add_argument("--engine", metavar="sc://HOST", help="run its queries on Spark")
@@ -252,7 +259,7 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
 def _add_filters(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
     parser.add_argument("--since", metavar="DATE", help="the first day, as YYYY-MM-DD")
     parser.add_argument("--until", metavar="DATE", help="the last day")
-    parser.add_argument("--range", help="today, yesterday, last-week, last-month, all, or days up to today: 7d")
+    parser.add_argument("--range", help=RANGES)
     add_exact_filters(parser, names)
 
 

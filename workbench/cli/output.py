@@ -3,6 +3,7 @@
 import re
 import sys
 import unicodedata
+from argparse import Namespace
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -13,6 +14,7 @@ import msgspec
 from workbench.api.rows import Table, as_json, with_money
 from workbench.errors import UsageError, WorkbenchError
 from workbench.formatting import csv_text, money, plain, printable
+from workbench.why.rows import Rows
 
 if TYPE_CHECKING:
     from workbench.config import Currency
@@ -24,6 +26,30 @@ def warn(message: str) -> None:
 
 def say(line: str) -> None:
     print(printable(line))
+
+
+def command(options: Namespace, *words: object) -> str:
+    """A command to run next. It reads what this one read."""
+    import shlex
+
+    return shlex.join(["workbench", *map(str, words), *_sources(options)])
+
+
+def session_command(options: Namespace, session_id: str, message_id: str | None = None) -> str:
+    return command(options, "session", session_id, *(["--at", message_id] if message_id else []))
+
+
+def in_scope(advice: str, options: Namespace) -> str:
+    """Make the commands that our own advice names work on the same store. Not for text from a store."""
+    if options.team_target:  # Its address may hold a password.
+        return advice
+    named = r"`workbench ((?:ledger(?! device init)|memory|doctor)[^`]*)`"
+    return re.sub(named, lambda one: f"`{command(options, *one[1].split())}`", advice)
+
+
+def _sources(options: Namespace) -> list[str]:
+    stores = [word for store in options.store for word in ("--store", store)]
+    return ["--demo"] * options.demo + stores + (["--team", options.team_target] if options.team_target else [])
 
 
 def require_terminal() -> None:
@@ -75,10 +101,11 @@ def print_rows(
     more: dict[str, Any] | None = None,
     *,
     nothing: str = "",
+    columns: Sequence[str] = (),
 ) -> None:
     """A column whose name ends in `_usd` is money, and in JSON loses that ending. `more` stands beside the rows
-    there."""
-    names = list(rows[0]) if rows else []
+    there. `columns` are those of a CSV that has no rows."""
+    names = list(rows[0] if rows else rows.columns if isinstance(rows, Rows) else columns)
     if shape == "json":
         print_json(with_money({**(more or {}), "rows": rows}))
     elif shape == "csv":
@@ -107,7 +134,7 @@ def print_aligned(
     lines = [list(map(printable, row)) for row in [header, *rows, *([footer] if footer else [])]]
     widths = [min(max(map(_width, column)), 80) for column in zip(*lines, strict=True)]
     rule = ["-" * width for width in widths]
-    for line in [lines[0], rule, *lines[1 : len(rows) + 1], *([rule, lines[-1]] if footer else [])]:
+    for line in [lines[0], rule, *lines[1 : len(rows) + 1], *([*[rule] * bool(rows), lines[-1]] if footer else [])]:
         paddings = (" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
         cells = (pad + cell if right else cell + pad for cell, pad, right in zip(line, paddings, numeric, strict=True))
         print("  ".join(cells).rstrip())

@@ -91,7 +91,7 @@ def report(options: Namespace) -> None:
 
     planned = Report(options.name, Path(options.out), parameters_in(options.parameters))
     history = open_history(options)
-    sync_aloud(history, text=True, will_query=False)
+    sync_aloud(history, text=True, will_query=False, needs_sessions=False)
     gc.enable()
     planned.write(history.scope)
     print(printable_lines(planned.summary()) if options.summary else f"Wrote {options.out}")

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 import workbench
 from workbench.api.rows import Table
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import print_csv, print_json, say, warn
+from workbench.cli.output import print_csv, print_json, say, session_command, warn
 from workbench.config import load_config
 from workbench.cost.selection import Selection
 from workbench.errors import UsageError
@@ -41,7 +41,7 @@ def search(options: Namespace) -> None:
         place = " ".join(filter(None, [hit.tool, hit.role.removeprefix("tool_")]))
         say(" · ".join(filter(None, [when, hit.project, (hit.title or "")[:60], place])))
         print(f"  {_marked(hit)}")
-        command = f"workbench session {hit.session_id}{f' --at {hit.message_id}' if hit.message_id else ''}"
+        command = session_command(options, hit.session_id, hit.message_id)
         command = command if options.team_target is None or history.scope.team else hit.session_id
         say(f"  The summary {hit.summary}, on the Context page" if hit.summary else f"  {command}")
         print()
@@ -53,6 +53,8 @@ def search(options: Namespace) -> None:
         return
     cut = f" These are the first {len(results.rows):,}; --limit shows more." * (len(results.rows) < results.total)
     print(f"{'' if results.is_total else 'At least '}{counted(results.total, 'hit')}.{cut}")
+    if mode == "words" and not results.total and len(" ".join(options.text).split()) > 1:
+        print("A hit has all the words in one message. Try fewer, or the start of one, such as fix*.")
 
 
 def _found(options: Namespace, mode: Mode, limit: int) -> tuple[History, Results]:

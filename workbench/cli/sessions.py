@@ -9,7 +9,16 @@ from textwrap import indent
 from workbench.api.rows import fetch, with_money
 from workbench.api.sessions import session_table, transcript_answer
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import print_aligned, print_csv, print_json, print_rows, print_table, say, warn
+from workbench.cli.output import (
+    print_aligned,
+    print_csv,
+    print_json,
+    print_rows,
+    print_table,
+    say,
+    session_command,
+    warn,
+)
 from workbench.cost.selection import TEAM_FILTERS, Selection
 from workbench.formatting import UNKNOWN, counted, money, printable_lines
 from workbench.history import History
@@ -30,7 +39,8 @@ def sessions(options: Namespace) -> None:
         rows = history.meaning.alike(options.like, options.limit or 10)
         if options.format == "text":
             rows = [row | {"title": str(row["title"] or "")[:60]} for row in rows]
-        print_rows(rows, options.format, history.config.currency, nothing="It has no text that is embedded.")
+        nothing, columns = "It has no text that is embedded.", ["session_id", "title", "project", "similarity"]
+        print_rows(rows, options.format, history.config.currency, nothing=nothing, columns=columns)
         return
     filters = {name: getattr(options, name) for name in ("agent", "project", *TEAM_FILTERS)}
     selection = Selection.parse(
@@ -86,9 +96,9 @@ def session(options: Namespace) -> None:
         say(f"  {name}: {value}")
     wanted = transcript.find(options.at) if options.at else None
     for message in transcript.messages(first, count):
-        _print_message(message, history, is_full=options.full or message.ordinal == wanted)
+        _print_message(message, history, options, is_full=options.full or message.ordinal == wanted)
     if options.follow:
-        _follow(history, transcript, is_full=options.full)
+        _follow(history, transcript, options)
 
 
 def secrets(options: Namespace) -> None:
@@ -104,7 +114,8 @@ def secrets(options: Namespace) -> None:
             for row in table.records()
         ]  # fmt: skip
         print_aligned(["Kind", "Secrets", "Last", "Project", "Session"], cells, [False, True, False, False, False])
-        print("\nTo see one: workbench session SESSION --at MESSAGE --reveal")
+        print()
+        say(f"To see one: {session_command(options, 'SESSION', 'MESSAGE')} --reveal")
     else:
         print("Nothing that looks like a secret was found.")
 
@@ -132,7 +143,7 @@ def _mark(history: History, transcript: Transcript, options: Namespace) -> bool:
     return True
 
 
-def _print_message(message: Message, history: History, *, is_full: bool) -> None:
+def _print_message(message: Message, history: History, options: Namespace, *, is_full: bool) -> None:
     print()
     say(message_line(message, history.config.currency))
     is_folded = message.kind == "injected" and not is_full
@@ -149,7 +160,7 @@ def _print_message(message: Message, history: History, *, is_full: bool) -> None
                 call.output if is_full else "\n".join((call.output or "").splitlines()[:_FAILURE_LINES]), "    "
             )
         if call.child_session_id:
-            say(f"    workbench session {call.child_session_id}")
+            say(f"    {session_command(options, call.child_session_id)}")
 
 
 def _print_block(text: str | None, prefix: str) -> None:
@@ -157,7 +168,7 @@ def _print_block(text: str | None, prefix: str) -> None:
         print(indent(printable_lines(text).rstrip(), prefix))
 
 
-def _follow(history: History, transcript: Transcript, *, is_full: bool) -> None:
+def _follow(history: History, transcript: Transcript, options: Namespace) -> None:
     """A reply that has grown since it was printed is printed again."""
     last = next(transcript.messages(max(transcript.session["messages"], 1)), None)
     while True:
@@ -168,7 +179,7 @@ def _follow(history: History, transcript: Transcript, *, is_full: bool) -> None:
             transcript = history.sessions.read(transcript.session_id)
             for message in transcript.messages(last.ordinal if last else 1):
                 if not last or _said(message) != _said(last):
-                    _print_message(message, history, is_full=is_full)
+                    _print_message(message, history, options, is_full=options.full)
                 last = message
 
 

@@ -14,7 +14,7 @@ from workbench.tables.schema import PUBLIC_TABLES
 
 def sql(options: Namespace) -> None:
     history = open_history(options, reveal=options.reveal)
-    sync_aloud(history, text=True)
+    sync_aloud(history, text=True, needs_sessions=False)
     if options.query is None and sys.stdin.isatty():
         _prompt(history, options.format)
     else:

@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.api.cost import change_of, explanation
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.output import print_rows, say, warn
+from workbench.cli.output import print_rows, say, session_command, warn
 from workbench.cli.remembering import remembered
 from workbench.cost.selection import FILTERS, Selection
 from workbench.formatting import counted, money
@@ -35,9 +35,10 @@ def explain(options: Namespace) -> None:
     if options.format != "text":
         print_rows(rows, options.format, currency, answer)
         return
-    _say_all([*wording.of_change(change, currency), ""])
+    _say_all(wording.of_change(change, currency))
     if not change.steps():
         return
+    print()
     print_rows(
         [{"factor": FACTORS[row["factor"]].capitalize(), "change_usd": row["cost_usd"]} for row in rows],
         "text",
@@ -91,11 +92,10 @@ def findings(options: Namespace) -> None:
             ]
         )
         for place in one.evidence[:3]:
-            at = f" --at {place['message_id']}" * bool(place["message_id"])
             _say_all(
                 [
                     f"   {money(place['saving_usd'], currency):>8}  {place['detail']}",
-                    f"{'':13}workbench session {place['session_id']}{at}",
+                    f"{'':13}{session_command(options, place['session_id'], place['message_id'])}",
                 ]
             )
         print()

@@ -8,6 +8,7 @@ from workbench.cost.selection import FILTERS, SESSION_FILTERS
 Command = Callable[..., ArgumentParser]
 AddFilters = Callable[[ArgumentParser, Sequence[str]], None]
 
+RANGES = "today, yesterday, last-week, last-month, all, or days up to today: 7d"
 _TABLE = ["json", "csv"]
 
 
@@ -19,8 +20,9 @@ def add_exact_filters(parser: ArgumentParser, names: Sequence[str]) -> None:
 def add_why_commands(command: Command, add_filters: AddFilters, positive: Callable[[str], int]) -> None:
     explain = command("explain", "why:explain", "why one period cost more or less than another", _TABLE)
     explain.add_argument(
-        "--after", metavar="PERIOD", help="D..D, a month, or such as 7d; the default is the last 30 days of use"
-    )
+        "--after", "--range", metavar="PERIOD",
+        help="such as last-week, 7d, 2026-03 or 2026-03-01..2026-03-07; the default is the last 30 days of use",
+    )  # fmt: skip
     explain.add_argument("--before", metavar="PERIOD", help="the default is the period before that")
     add_exact_filters(explain, FILTERS)
 
@@ -58,7 +60,7 @@ def add_why_commands(command: Command, add_filters: AddFilters, positive: Callab
     budget = command("budget", "accounts:budget", "how the budgets stand; fails if one is exceeded", _TABLE)
     budget.add_argument("--limit", metavar="USD", help="check this limit, in place of those in config.toml")
     budget.add_argument("--project", help="a name, a path or a pattern")
-    budget.add_argument("--period", choices=["day", "week", "month"])
+    budget.add_argument("--period", choices=["day", "week", "month"], help="of --limit; the default is month")
     budget.add_argument("--strict", action="store_true", help="fail if a forecast exceeds one, too")
     add_filters(command("chargeback", "accounts:chargeback", "each client's projects and their cost", _TABLE), FILTERS)
 
@@ -80,8 +82,8 @@ def add_ccusage_commands(command: Command) -> None:
         parser.add_argument("--json", "-j", dest="format", action="store_const", const="json", help="print JSON")
         parser.add_argument("--since", "-s", metavar="DATE", help="the first day")
         parser.add_argument("--until", "-u", metavar="DATE", help="the last day")
-        parser.add_argument("--range", help="today, 7d, 30d or all")
-        parser.add_argument("--order", "-o", choices=["asc", "desc"], default="asc")
+        parser.add_argument("--range", help=RANGES)
+        parser.add_argument("--order", "-o", choices=["asc", "desc"], default="asc", help="by date")
         parser.add_argument("--agent", help="only this agent; claude and codex have shapes of their own")
         return parser
 
@@ -94,13 +96,13 @@ def add_ccusage_commands(command: Command) -> None:
         parser.add_argument("--mode", "-m", choices=["auto", "calculate", "display"], help="cost is always calculated")
         if name == "weekly":
             days = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-            parser.add_argument("--start-of-week", "-w", type=str.lower, choices=days, metavar="DAY")
+            parser.add_argument("--start-of-week", "-w", type=str.lower, choices=days, metavar="DAY", help="its name")
 
     blocks = report("blocks", "blocks", "Claude's five-hour windows, with the burn rate")
     blocks.add_argument("--active", "-a", action="store_true", help="only the present one")
     blocks.add_argument("--recent", "-r", action="store_true", help="only the last three days")
     blocks.add_argument("--token-limit", "-t", metavar="N", help="a number, or max for the largest block so far")
-    blocks.add_argument("--session-length", "-n", type=float, default=5, metavar="HOURS")
+    blocks.add_argument("--session-length", "-n", type=float, default=5, metavar="HOURS", help="of a block")
     statusline = familiar("statusline", "statusline", "one line for Claude Code's status bar")
     statusline.add_argument(
         "--cost-source", choices=["auto", "ccusage", "cc", "both"], help="cc is Claude Code's own figure"

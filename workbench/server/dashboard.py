@@ -145,7 +145,8 @@ def serve(
             server.kernel_manager.fill()
             PeriodicCallback(lambda: server.kernel_manager.sweep(gate.still_admits), _SWEEP_MILLISECONDS).start()
             # Its first build would hold this interpreter for two seconds.
-            build = partial(subprocess.run, python_command("workbench.assets:vega_bundle"), stdin=subprocess.DEVNULL)
+            command = python_command("workbench.assets:build_apart")
+            build = partial(subprocess.run, command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             server.web_app.settings["vega_built"] = asyncio.ensure_future(asyncio.to_thread(build))
             operations.log.write("info", "server", f"Listening on {address}")
             link = announce_link()

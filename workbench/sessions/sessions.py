@@ -12,6 +12,7 @@ from workbench.sessions.forgetting import Chosen, Shared
 from workbench.sessions.names import resolve
 from workbench.sessions.transcript import Transcript
 from workbench.tables.database import Database
+from workbench.tables.plain_errors import plain_errors
 from workbench.zones import Day, parse_day
 
 MAX_LABEL_CHARACTERS = 60
@@ -26,6 +27,7 @@ class Sessions:
         """`notebooks` is the folder of the user's own, unless the archive is disposable."""
         self._catalog, self._database, self._connect, self.notebooks = catalog, database, connect, notebooks
 
+    @plain_errors()
     def read(self, session: str) -> Transcript:
         return Transcript.open(session, self._connect(), self._catalog)
 
@@ -56,6 +58,7 @@ class Sessions:
         own = [(kind, value) for marked, kind, value in self._catalog.marks() if marked == session_id]
         return {wanted: [value for kind, value in own if kind == wanted] for wanted in ("star", "label", "pin")}
 
+    @plain_errors()
     def to_forget(
         self, session: str | None = None, *, project: str | None = None, before: Day = None, usage: bool = False
     ) -> list[Chosen]:
@@ -66,6 +69,7 @@ class Sessions:
         """The other sessions, such as forks, that have some of the same messages."""
         return forgetting.shared_with(self._database, chosen)
 
+    @plain_errors()
     def forget(self, chosen: list[Chosen], *, usage: bool = False, keep_shared: bool = False) -> None:
         """Erase their text for good, with its copies in other sessions unless told, and their usage if asked."""
         if not self.notebooks:

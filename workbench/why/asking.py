@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.cost.selection import SESSION_FILTERS, Selection
 from workbench.sqltext import filled, named_queries, query_file, with_steps
+from workbench.why.rows import Rows
 
 if TYPE_CHECKING:
     from workbench.tables.database import Database
@@ -37,7 +38,7 @@ def selecting(query: str, selection: Selection) -> str:
 def rows_of(database: "Database", query: str) -> list[Row]:
     result = database.analyse(query)
     names = [column[0] for column in result.description]
-    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+    return Rows((dict(zip(names, row, strict=True)) for row in result.fetchall()), names)
 
 
 def ask(database: "Database", name: str, selection: Selection, **values: object) -> list[Row]:

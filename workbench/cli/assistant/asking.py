@@ -13,7 +13,7 @@ from workbench.assistant import Assistant, Listener, steps
 from workbench.assistant.conversations import Conversation, cost_of
 from workbench.cli.opening import open_history, sync_aloud
 from workbench.cli.operations.common import show, tell
-from workbench.cli.output import print_json, print_table, warn
+from workbench.cli.output import print_json, print_table, session_command, warn
 from workbench.config import AskSettings
 from workbench.errors import UsageError
 from workbench.formatting import counted, money, plain, printable_lines
@@ -67,7 +67,7 @@ def ask(options: Namespace) -> int:
     assistant = Assistant(history, _limits(options, history.config.ask))
     listener = _Printer(sys.stderr) if options.format == "text" else Listener()
     question = "" if options.approve else " ".join(options.question) or _typed()
-    sync_aloud(history, text=True, will_query=False)
+    sync_aloud(history, text=True, will_query=False, needs_sessions=False)
     gc.enable()
     if options.approve:
         if isinstance(listener, _Printer):
@@ -93,7 +93,7 @@ def ask(options: Namespace) -> int:
         print_json(with_money({"conversation_id": key} | about) | {"rows": _rows(conversation.turn)})
     else:
         for session_id in cited:
-            warn(f"workbench session {session_id}")
+            warn(session_command(options, session_id))
         spent = "The model has no price" if cost is None else f"It cost {money(cost, history.config.currency)}"
         spent = spent if any(one.kind == "answer" for one in conversation.turn) else "There was no answer"
         warn(f"{spent}.{f' To go on: workbench ask --resume {key}' * (not history.scope.is_disposable)}")
@@ -101,7 +101,8 @@ def ask(options: Namespace) -> int:
 
 
 def conversation_list(options: Namespace) -> None:
-    show(options, _assistant(options).conversations.listed(), "Nothing has been asked.")
+    columns = "conversation_id last_at cost_usd questions title"
+    show(options, _assistant(options).conversations.listed(), "Nothing has been asked.", columns)
 
 
 def conversation_show(options: Namespace) -> None:

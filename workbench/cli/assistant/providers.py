@@ -13,6 +13,7 @@ from workbench.cli.output import print_json, print_rows, say, warn
 from workbench.config import Currency
 from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.formatting import counted
+from workbench.models.discovery import Offer
 from workbench.models.models import HOW_TO_ADD, JOBS, Job, Models
 
 
@@ -57,12 +58,12 @@ def provider_list(options: Namespace) -> None:
         }
         for name, one in models.config.providers.items()
     ]
-    show(options, rows, f"There is none. {HOW_TO_ADD}")
+    show(options, rows, f"There is none. {HOW_TO_ADD}", f"provider kind url key {' '.join(JOBS)}")
 
 
 def provider_models(options: Namespace) -> None:
     rows = list(map(structs.asdict, _models(options).offers(options.name)))
-    print_rows(rows, options.format, Currency(), nothing="It offers none.")
+    print_rows(rows, options.format, Currency(), nothing="It offers none.", columns=Offer.__struct_fields__)
 
 
 def provider_key(options: Namespace) -> None:

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from workbench.cli.opening import open_history, sync_aloud
 from workbench.cli.operations.common import tell
-from workbench.cli.output import print_json, print_rows, say, warn
+from workbench.cli.output import print_json, print_rows, say, session_command, warn
 from workbench.config import Currency
 from workbench.errors import UsageError
 from workbench.formatting import counted, printable_lines
@@ -93,25 +93,25 @@ def _print(options: Namespace, found: list[Checked], nothing: str) -> None:
     if options.format != "text":
         rows = [one.row() for one in found]
         rows = rows if options.format == "json" else [{name: row[name] for name in _COLUMNS} for row in rows]
-        return print_rows(rows, options.format, Currency())
+        return print_rows(rows, options.format, Currency(), columns=_COLUMNS)
     for entry, doubt in found:
         state = "trusted" if not doubt else entry.status if entry.status != "approved" else f"NOT trusted: {doubt}"
         say(" · ".join(filter(None, [entry.entry_id, entry.kind.replace("_", " "), entry.project, state])))
         for line in entry.text.splitlines():
             say(f"  {line}")
         for cited in entry.citations[:3]:
-            say(f"  “{cited.snippet[:100]}”  workbench session {cited.session_id} --at {cited.message_id}")
+            say(f"  “{cited.snippet[:100]}”  {session_command(options, cited.session_id, cited.message_id)}")
         print()
     return None if found else print(nothing)
 
 
 def _recall(options: Namespace) -> Recall:
-    sync_aloud(history := open_history(options), text=True, will_query=False)
+    sync_aloud(history := open_history(options), text=True, will_query=False, needs_sessions=False)
     return history.recall
 
 
 def _lasting(options: Namespace) -> History:
     if options.demo or options.store:
         raise UsageError("--demo and --store use a temporary archive, so no entry would be kept.")
-    sync_aloud(history := open_history(options), text=True, will_query=False)
+    sync_aloud(history := open_history(options), text=True, will_query=False, needs_sessions=False)
     return history

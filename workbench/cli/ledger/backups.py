@@ -8,11 +8,17 @@ from msgspec.structs import asdict
 
 from workbench.cli.ledger.opening import open_ledger, report, tabled, telling_refusals
 from workbench.cli.ledger.passphrases import with_passphrase
+from workbench.cli.output import in_scope
 from workbench.formatting import counted
 from workbench.ledger import transfer
 from workbench.ledger.canonical import Record
 from workbench.ledger.transfer.adopting import Outcome
 from workbench.ledger.transfer.backups import Made, opens_with
+
+_BACKUP_COLUMNS = (
+    "name", "place", "bytes", "created_at", "event_count", "last_event_hash", "checkpoint_id", "sha256", "devices",
+    "has_passphrase", "is_damaged", "is_out_of_reach", "status", "events_behind", "opens_with",
+)  # fmt: skip
 
 
 def export(options: Namespace) -> int:
@@ -46,7 +52,8 @@ def status(options: Namespace) -> int:
         "ok": not any(row["is_damaged"] or (options.check and row["is_out_of_reach"]) for row in rows),
         "rows": rows,
     }
-    return report(options, result, tabled(rows, columns, "There are none. `workbench ledger backup run` makes one."))
+    nothing = in_scope("There are none. `workbench ledger backup run` makes one.", options)
+    return report(options, result, tabled(rows, columns, nothing), _BACKUP_COLUMNS)
 
 
 def send(options: Namespace, make: Callable[..., Made]) -> int:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from msgspec.structs import asdict
 
 from workbench.cli.ledger.opening import open_ledger, report, tabled
+from workbench.cli.output import in_scope
 from workbench.formatting import counted
 from workbench.ledger.keys import KEY_ID_LENGTH
 from workbench.ledger.verifying import Verdict
@@ -47,7 +48,7 @@ def repair(options: Namespace) -> int:
         return report(options, asdict(done), lines)
     verdict = ledger.verify()
     return report(
-        options, asdict(done) | {"ok": verdict.is_sound, "failures": verdict.failures}, lines + _lines(verdict)
+        options, asdict(done) | {"ok": verdict.is_sound, "failures": verdict.failures}, lines + _lines(options, verdict)
     )
 
 
@@ -70,7 +71,7 @@ def incidents(options: Namespace) -> int:
     if not (found := (ledger := open_ledger(options)).witness.incidents()):
         ledger.require()
     rows = [{name: one.get(name) for name in columns} for one in found]
-    return report(options, {"rows": rows}, tabled(rows, columns[:4], "There are none."))
+    return report(options, {"rows": rows}, tabled(rows, columns[:4], "There are none."), columns)
 
 
 def resolve(options: Namespace) -> int:
@@ -88,21 +89,25 @@ def _checks(options: Namespace, *, is_gate: bool) -> int:
         for row in rows
     ]
     status = "PASS" if is_ok else "FAIL_CLOSED"
-    return report(options, {"ok": is_ok, "status": status, "rows": rows}, [status, *lines])
+    return report(
+        options, {"ok": is_ok, "status": status, "rows": rows}, [status, *(in_scope(line, options) for line in lines)]
+    )
 
 
 def _tell(options: Namespace, verdict: Verdict) -> int:
-    return report(options, asdict(verdict) | {"status": "PASS" if verdict.ok else "FAIL_CLOSED"}, _lines(verdict))
+    return report(
+        options, asdict(verdict) | {"status": "PASS" if verdict.ok else "FAIL_CLOSED"}, _lines(options, verdict)
+    )
 
 
-def _lines(verdict: Verdict) -> list[str]:
+def _lines(options: Namespace, verdict: Verdict) -> list[str]:
     events, checkpoints = counted(verdict.event_count, "event"), counted(len(verdict.checkpoints), "checkpoint")
     variant = f" Its state is of variant {verdict.state_variant}." * (verdict.state_variant not in ("A", None))
     passed = f"PASS: {events}, {verdict.signed_events:,} of them signed, and {checkpoints}.{variant}"
     rest = len(verdict.failures) - _FAILURES_SHOWN
     return [
         passed if verdict.ok else f"FAIL_CLOSED: {verdict.path}",
-        *(f"  {one} [{one.code}]" for one in verdict.failures[:_FAILURES_SHOWN]),
+        *(in_scope(f"  {one} [{one.code}]", options) for one in verdict.failures[:_FAILURES_SHOWN]),
         *[f"  And {rest:,} more, which --json lists."] * (rest > 0),
-        *(f"  Warning: {one}" for one in verdict.warnings[:_FAILURES_SHOWN]),
+        *(in_scope(f"  Warning: {one}", options) for one in verdict.warnings[:_FAILURES_SHOWN]),
     ]

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from workbench.cli.ledger.opening import open_ledger, report, tabled
 from workbench.ledger.transfer import Devices
+from workbench.ledger.transfer.devices import Device
 
 
 def init(options: Namespace) -> int:
@@ -20,9 +21,8 @@ def init(options: Namespace) -> int:
 
 def listed(options: Namespace) -> int:
     rows = Devices(open_ledger(options)).rows()
-    return report(
-        options, {"rows": rows}, tabled(rows, ["device_id", "label", "status", "is_this_device"], "There are none.")
-    )
+    lines = tabled(rows, ["device_id", "label", "status", "is_this_device"], "There are none.")
+    return report(options, {"rows": rows}, lines, [*Device.__struct_fields__, "status", "is_this_device"])
 
 
 def approve(options: Namespace) -> int:

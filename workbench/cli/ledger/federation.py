@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from workbench.cli.ledger.opening import open_ledger, report, tabled, telling_refusals
+from workbench.cli.ledger.opening import JUDGED_COLUMNS, open_ledger, report, tabled, telling_refusals
 from workbench.ledger.federation import Federation
 from workbench.ledger.knowledge.truth import line_of
 from workbench.ledger.times import parse_time
@@ -22,7 +22,9 @@ def remove(options: Namespace) -> int:
 
 def targets(options: Namespace) -> int:
     rows = list(Federation(open_ledger(options)).targets().values())
-    return report(options, {"rows": rows}, tabled(rows, ["name", "scopes", "role", "path"], "There are none."))
+    lines = tabled(rows, ["name", "scopes", "role", "path"], "There are none.")
+    columns = ["description", "home_hash", "name", "path", "registered_at", "role", "scopes"]
+    return report(options, {"rows": rows}, lines, columns)
 
 
 @telling_refusals
@@ -35,4 +37,4 @@ def query(options: Namespace) -> int:
     for one in found["workspaces"]:
         lines.append(f"{one['name']} ({', '.join(one['scopes']) or 'no scope'}): {one.get('error') or one['answer']}")
         lines += [f"  {number}. {line_of(row)}" for number, row in enumerate(one["rows"], 1)]
-    return report(options, found, lines)
+    return report(options, found, lines, ["workspace", *JUDGED_COLUMNS, "coverage"])

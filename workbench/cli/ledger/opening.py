@@ -6,11 +6,17 @@ from functools import wraps
 from typing import Any
 
 from workbench.api.rows import Table
-from workbench.cli.output import print_aligned, print_csv, print_json, say, warn
+from workbench.cli.output import in_scope, print_aligned, print_csv, print_json, say, warn
 from workbench.errors import UsageError
 from workbench.formatting import plain
 from workbench.ledger import DeclinedError, Ledger
 from workbench.ledger.canonical import Record
+
+EVENT_COLUMNS = (
+    "event_id", "source_ref", "is_signed", "kind", "session_id", "scope", "timestamp", "effective_at", "text",
+    "evidence_hash", "flags",
+)  # fmt: skip
+JUDGED_COLUMNS = (*EVENT_COLUMNS, "category", "subject", "freshness", "reasons", "superseded_by")
 
 
 def open_ledger(options: Namespace) -> Ledger:
@@ -23,16 +29,17 @@ def open_ledger(options: Namespace) -> Ledger:
         return workbench.open(demo=True, sync=False).ledger()
     if options.store and not options.store[0]:
         raise UsageError("--store is empty.")
-    return Ledger(options.store[0] if options.store else None, warn=warn)
+    return Ledger(options.store[0] if options.store else None, warn=lambda advice: warn(in_scope(advice, options)))
 
 
-def report(options: Namespace, result: Record, lines: Iterable[str]) -> int:
-    """Print the result, or as text its lines. The status is 1 if it says that it is not `ok`."""
+def report(options: Namespace, result: Record, lines: Iterable[str], columns: Sequence[str] = ()) -> int:
+    """Print the result, or as text its lines. The status is 1 if it says that it is not `ok`. `columns` are those of
+    a CSV that has no rows."""
     result = {"ok": True} | result
     if options.format == "json":
         print_json(result)
     elif options.format == "csv":
-        columns = list(dict.fromkeys(name for row in result["rows"] for name in row))
+        columns = list(dict.fromkeys(name for row in result["rows"] for name in row)) or list(columns)
         print_csv(Table(columns, [tuple(_cell(row.get(name)) for name in columns) for row in result["rows"]]))
     else:
         for line in lines:

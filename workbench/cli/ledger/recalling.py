@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from workbench.cli.ledger.opening import open_ledger, report
+from workbench.cli.ledger.opening import EVENT_COLUMNS, open_ledger, report
 from workbench.formatting import counted
 
 
@@ -15,7 +15,7 @@ def search(options: Namespace) -> int:
         lines += [" · ".join([mark, row["timestamp"], row["kind"], row["session_id"], row["source_ref"]])]
         lines += [f"  {row['snippet']}", ""]
     cut = f" These are the first {limit:,}; --limit shows more." * (found["total"] > limit)
-    return report(options, found, [*lines, f"{counted(found['total'], 'hit')}.{cut}"])
+    return report(options, found, [*lines, f"{counted(found['total'], 'hit')}.{cut}"], [*EVENT_COLUMNS, "snippet"])
 
 
 def rehydrate(options: Namespace) -> int:

@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from workbench.cli.ledger.backups import send, tell_outcome
 from workbench.cli.ledger.opening import open_ledger, report, telling_refusals
 from workbench.cli.ledger.passphrases import with_passphrase
+from workbench.cli.output import in_scope
 from workbench.errors import UsageError
 from workbench.formatting import counted
 from workbench.ledger import transfer
@@ -46,7 +47,7 @@ def fork_import(options: Namespace) -> int:
     done = with_passphrase(options, lambda given: transfer.fork_import(ledger, options.source, passphrase=given))
     said = f"After {counted(done['common_events'], 'shared event')}, it has {done['forked_events']:,} more."
     new = f"New in quarantine: {len(done['quarantined']):,}. `workbench ledger external list` shows them."
-    return report(options, done, [said, new])
+    return report(options, done, [said, in_scope(new, options)])
 
 
 @telling_refusals

@@ -16,7 +16,7 @@ def add_transfer_commands(
     device, lease = group("device", "the machines that share it", top), group("lease", "one writer at a time", top)
 
     export = action("export", "backups:export", "write the ledger to one file, unencrypted")
-    export.add_argument("--out", required=True, metavar="FILE")
+    export.add_argument("--out", required=True, metavar="FILE", help="such as ledger.tar.gz")
     flag(export, "--overwrite", "even if the file exists")
     takers = [
         action("import", "backups:restore", "take an export or a backup, once it has passed its check"),
@@ -45,18 +45,18 @@ def add_transfer_commands(
     flag(steal, "--force", "needed: what the holder has not pushed will be a fork")
 
     issue = action("issue", "remotes:issue", "push, give up the lease, and write a file for the other machine", handoff)
-    issue.add_argument("--session-id", default="default", metavar="ID")
+    issue.add_argument("--session-id", default="default", metavar="ID", help="the session to resume there")
     accept = action("accept", "remotes:accept", "pull, check, take the lease, and print the session's context", handoff)
     accept.add_argument("file", metavar="FILE")
     accept.add_argument("--target", metavar="PLACE", help="where the remote is, if not in the file's folder")
-    accept.add_argument("--max-chars", type=positive, default=12_000, metavar="N")
+    accept.add_argument("--max-chars", type=positive, default=12_000, metavar="N", help="of the context")
 
     own = action("init", "devices:init", "show this device, and how to approve it on another", device)
     action("list", "devices:listed", "list them", device, ["csv"])
     approve = action("approve", "devices:approve", "let one open later backups, and believe its pushes", device)
     approve.add_argument("id", nargs="?", metavar="DEVICE_ID")
-    approve.add_argument("--public-key", metavar="HEX")
-    approve.add_argument("--x25519-public-key", metavar="HEX")
+    for key in ("--public-key", "--x25519-public-key"):
+        approve.add_argument(key, metavar="HEX", help="as `device init` prints it there")
     action("revoke", "devices:revoke", "end that", device).add_argument("id", metavar="DEVICE_ID")
 
     for parser in (own, approve):

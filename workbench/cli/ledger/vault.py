@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from workbench.cli.ledger.opening import open_ledger, report
+from workbench.cli.output import in_scope
 from workbench.formatting import counted
 
 
@@ -18,7 +19,7 @@ def preview(options: Namespace) -> int:
     lines = []
     for proposal in found["proposals"]:
         lines += [proposal["note"], *(f"  > {line}" for line in proposal["text"].splitlines()), ""]
-    advice = f"`workbench ledger vault import-promote {found['preview_id']}` adds these, for good."
+    advice = in_scope(f"`workbench ledger vault import-promote {found['preview_id']}` adds these, for good.", options)
     return report(options, found, [*lines, advice if lines else "No note is new or edited."])
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from workbench.cli.ledger.opening import open_ledger, report, tabled, telling_refusals
-from workbench.cli.output import warn
+from workbench.cli.output import command, warn
 from workbench.errors import UsageError
 from workbench.files import private_folder, workbench_home
 from workbench.formatting import counted
@@ -62,14 +62,18 @@ def source(options: Namespace) -> int:
 def quarantine(options: Namespace) -> int:
     added = _to_write(options).quarantine.add(_text(options), options.source, _metadata(options))
     return report(
-        options, {"external_id": added}, [f"{added} waits for `workbench ledger external promote` or `reject`."]
+        options,
+        {"external_id": added},
+        [f"{added} waits for `{command(options, 'ledger', 'external', 'promote')}` or `reject`."],
     )
 
 
 def quarantined(options: Namespace) -> int:
     (ledger := open_ledger(options)).require()
     rows = ledger.quarantine.items()
-    return report(options, {"rows": rows}, tabled(rows, ["external_id", "status", "source", "text"], "There are none."))
+    lines = tabled(rows, ["external_id", "status", "source", "text"], "There are none.")
+    columns = ["created_at", "source", "text", "reject_reason", "external_id", "status"]
+    return report(options, {"rows": rows}, lines, columns)
 
 
 @telling_refusals

@@ -31,13 +31,13 @@ def tell(options: Namespace, value: Row, *lines: str) -> None:
             say(line)
 
 
-def show(options: Namespace, rows: list[Row], nothing: str) -> None:
+def show(options: Namespace, rows: list[Row], nothing: str, columns: str) -> None:
     if options.format == "text":
         rows = [
             {name: local(options, one) if isinstance(one, datetime) else one for name, one in row.items()}
             for row in rows
         ]
-    print_rows(rows, options.format, Currency(), nothing=nothing)
+    print_rows(rows, options.format, Currency(), nothing=nothing, columns=columns.split())
 
 
 def local(options: Namespace, moment: datetime) -> datetime:

@@ -25,7 +25,7 @@ def destination_add(options: Namespace) -> None:
 
 
 def destination_list(options: Namespace) -> None:
-    show(options, opened(options)[1].deliveries.destinations(), "There are no destinations.")
+    show(options, opened(options)[1].deliveries.destinations(), "There are no destinations.", "name kind target")
 
 
 def destination_remove(options: Namespace) -> None:
@@ -59,7 +59,7 @@ def hook_add(options: Namespace) -> None:
 
 
 def hook_list(options: Namespace) -> None:
-    show(options, opened(options)[1].hooks.listed(), "There are no hooks.")
+    show(options, opened(options)[1].hooks.listed(), "There are no hooks.", "name path schedule auth")
 
 
 def hook_remove(options: Namespace) -> None:

@@ -31,10 +31,12 @@ def add_operations_commands(
 
     add = action(
         "schedule add NAME JOB",
-        "JOB is a page, a notebook, sync, push, budget-check, ledger-check or learning-review",
+        "add a page, a notebook, sync, push, budget-check, ledger-check or learning-review",
     )
     add.add_argument("--when", required=True, help='such as "mon 09:00", "weekdays 8am", "0 9 1 * *", or manual')
-    add.add_argument("-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="set a parameter")
+    add.add_argument(
+        "-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="such as period=last-week"
+    )
     add.add_argument("--as", dest="ending", default="html", metavar="FORMAT", help="html, pdf, md or ipynb")
     add.add_argument("--to", action="append", default=[], metavar="DESTINATION", help="deliver it there; repeatable")
     add.add_argument("--with-text", action="store_true", help="let it deliver text of transcripts, and of errors")
@@ -55,7 +57,7 @@ def add_operations_commands(
     action("schedule output RUN", "what a run printed, and where its report is")
 
     destination = action(
-        "destination add NAME ADDRESS", "ADDRESS is a folder, a webhook, smtp://USER@HOST, or - to be asked"
+        "destination add NAME ADDRESS", "add one: ADDRESS is a folder, a webhook, smtp://USER@HOST, or - to be asked"
     )
     destination.add_argument("--to", action="append", default=[], metavar="EMAIL", help="who gets the mail")
     destination.add_argument("--from", dest="sender", default="", metavar="EMAIL", help="who sends it")
@@ -70,7 +72,7 @@ def add_operations_commands(
     action("delivery retry ID", "send one again, now")
 
     hook = action("hook add NAME SCHEDULE", "let a POST to /api/hooks/NAME start a schedule's job")
-    hook.add_argument("--auth", choices=["bearer", "hmac"], default="bearer")
+    hook.add_argument("--auth", choices=["bearer", "hmac"], default="bearer", help="how a caller proves itself")
     action("hook list", "the hooks", _TABLE)
     action("hook remove NAME", "remove one")
 

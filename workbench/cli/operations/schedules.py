@@ -8,6 +8,7 @@ from workbench.api.rows import Row
 from workbench.automation.deliveries import outcome_of
 from workbench.automation.jobs import Schedule, parameters_in
 from workbench.automation.schedules import brief
+from workbench.automation.senders import Message
 from workbench.cli.operations.common import opened, show, tell
 from workbench.errors import UsageError
 
@@ -28,12 +29,16 @@ def schedule_add(options: Namespace) -> None:
         first = row["next_at"].astimezone(ZoneInfo(schedule.zone))
         lines = [f"{schedule.name} first runs on {first:%a %Y-%m-%d %H:%M} {schedule.zone}."]
         lines += ["Keep `workbench dashboard` running, or have cron call `workbench schedule run-due`."]
+        lines += [f"To try it now: workbench schedule run {schedule.name}"]
+    if not schedule.destinations:
+        lines += ["With no --to, it is sent nowhere. `workbench schedule history` lists its runs."]
     tell(options, row, *lines)
 
 
 def schedule_list(options: Namespace) -> None:
     rows = opened(options)[1].schedules.listed()
-    show(options, rows if options.format == "json" else list(map(brief, rows)), "There are no schedules.")
+    columns = "name job when zone to sends status runs last next_at"
+    show(options, rows if options.format == "json" else list(map(brief, rows)), "There are no schedules.", columns)
 
 
 def schedule_remove(options: Namespace) -> None:
@@ -54,8 +59,8 @@ def schedule_resume(options: Namespace) -> None:
 def schedule_run(options: Namespace) -> int:
     operations = opened(options)[1]
     run, deliveries = operations.run_now(options.name)
-    text = operations.runs.message(run["run_id"]).text if run["seconds"] is not None else ""
-    return _outcome(options, [run], deliveries, *text.splitlines())
+    lines = _lines_of(operations.runs.message(run["run_id"])) if run["seconds"] is not None else []
+    return _outcome(options, [run], deliveries, *lines)
 
 
 def schedule_run_due(options: Namespace) -> int:
@@ -65,19 +70,19 @@ def schedule_run_due(options: Namespace) -> int:
 
 
 def schedule_history(options: Namespace) -> None:
-    show(options, opened(options)[1].runs.history(options.name, options.limit), "Nothing has run.")
+    columns = "run_id schedule cause attempt status due_at started_at seconds note"
+    show(options, opened(options)[1].runs.history(options.name, options.limit), "Nothing has run.", columns)
 
 
 def schedule_output(options: Namespace) -> None:
     if not (options.run.isdecimal() and len(options.run) < 16):
         raise UsageError("Give a run's number, which `workbench schedule history` lists.")
     message = opened(options)[1].runs.message(int(options.run))
-    tell(
-        options,
-        message._asdict(),
-        *message.text.splitlines(),
-        *[f"Its report is {message.report}"] * bool(message.report),
-    )
+    tell(options, message._asdict(), *_lines_of(message))
+
+
+def _lines_of(message: Message) -> list[str]:
+    return [*message.text.splitlines(), *[f"Its report is {message.report}"] * bool(message.report)]
 
 
 def _outcome(options: Namespace, runs: list[Row], deliveries: list[Row], *lines: str) -> int:

@@ -62,7 +62,7 @@ def link_add(options: Namespace) -> None:
 
 
 def link_list(options: Namespace) -> None:
-    show(options, Links(workbench_home()).listed(), "There are no links.")
+    show(options, Links(workbench_home()).listed(), "There are no links.", "name status shows expires_at")
 
 
 def link_revoke(options: Namespace) -> None:
