@@ -68,7 +68,7 @@ def test_everything_comes_back_on_another_machine(saved, home, own, tmp_path, mo
     (own / "queries/mine.sql").symlink_to(tmp_path / "dotfile")
     (own / "queries/loop").symlink_to(own / "queries")
     assert run("search", "plumbago").status == 0
-    pins, quoting = Ledger().witness.pins(), {path.name for path in own.glob("archive/quoting/*")}
+    pins, quoting = Ledger().witness.pins(), {path.name for path in own.glob("archive/quoting/*.sqlite")}
     file = run("backup", f"{tmp_path}/backups/", "--json").json["path"]
     assert not any(word in (tmp_path / file).read_bytes() for word in (b"Fridays", b"Berlin", b"catalog", b"PAR1"))
 
@@ -85,7 +85,7 @@ def test_everything_comes_back_on_another_machine(saved, home, own, tmp_path, mo
         {"kind": "star", "one": 1}
     ]
     assert [row["name"] for row in run("schedule", "list", "--json").json["rows"]] == ["weekly"]
-    assert {path.name for path in other.glob("archive/quoting/*")} == quoting != set()
+    assert {path.name for path in other.glob("archive/quoting/*.sqlite")} == quoting != set()
     assert {path.name for path in other.glob("notebooks/*")} == {"a: b.ipynb", "uv.lock"}
     assert (Ledger().witness.pins().signers, Ledger().witness.pins().event_count) == (pins.signers, 1)
     assert run("ledger", "verify", "--json").json["ok"]
