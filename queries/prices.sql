@@ -2,7 +2,7 @@
 --
 -- model: The model's id, as logged.
 -- tier: `standard`, `fast`, `flex` or `ultrafast`.
--- region: `us` for US-only inference, else `global`.
+-- region: `us` for US-only inference, `local` for a model that you run yourself, else `global`.
 -- priced_as: The entry that the id was matched to.
 -- valid_from: The first UTC day. Null if there is none.
 -- valid_to: The last UTC day. Null if there is none.

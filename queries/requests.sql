@@ -18,7 +18,7 @@
 -- context_tokens: The whole prompt: input, cache reads and cache writes. It selects the price band. Null for a total.
 -- web_searches: Web searches that were charged for.
 -- tier: `standard`, `fast` (fast mode or priority), `flex` or `ultrafast`.
--- region: `us` for US-only inference, else `global`.
+-- region: `us` for US-only inference, `local` for a model that you run yourself, else `global`.
 -- cost_usd: Its API list price on its date, rounded to the micro-dollar. Null if the model has no price.
 -- reported_cost_usd: The agent's own figure, if it logged one. It is never added to `cost_usd`.
 -- price_source: Where its rates came from.

@@ -174,6 +174,7 @@ def provider(request, configure, monkeypatch):
     """A stand-in that is set up for chat: OpenAI's, unless a test names another."""
     with stand_ins.standing_in(getattr(request, "param", stand_ins.OpenAI)()) as standing:
         monkeypatch.setenv("STAND_IN_KEY", stand_ins.KEY)
+        monkeypatch.setattr("workbench.models.providers.APIS", {"127.0.0.1": standing.api})
         configure(standing.config)
         yield standing
 

@@ -43,6 +43,7 @@ class StandIn:
     """`script` holds a `Reply` or a status for each request to come."""
 
     kind = model = root = ""
+    api = "completions"
     page_size = 2
 
     def __init__(self):
@@ -120,7 +121,64 @@ class OpenAI(StandIn):
         ]
         usage = {"prompt_tokens": 10 * len(rows), "total_tokens": 10 * len(rows)}
         answer = {"object": "list", "data": rows[::-1], "model": body["model"], "usage": usage}
-        return checked(CreateEmbeddingResponse, answer)
+        checked(CreateEmbeddingResponse, answer)
+        del rows[0]["index"]  # As Gemini does.
+        return answer
+
+
+class OpenRouter(OpenAI):
+    """A call that comes back without the signature of the thought before it is refused."""
+
+    model, api = "openai/gpt-4o", "openrouter"
+
+    def results_in(self, body):
+        assert all(one["reasoning_details"][0]["data"] == "signed" for one in body["messages"] if one.get("tool_calls"))
+        return super().results_in(body)
+
+    def events(self, reply, number):
+        (first, *events), ending = super().events(reply, number)
+        thought = {"type": "reasoning.encrypted", "data": "signed", "id": "t", "format": "google-gemini-v1", "index": 0}
+        opening = json.loads(first.removeprefix("data: "))
+        opening["choices"][0]["delta"]["reasoning_details"] = [thought]
+        return [f"data: {json.dumps(opening)}", *events], ending
+
+
+class Responses(OpenAI):
+    """OpenAI's own API, which keeps a conversation unless it is told not to."""
+
+    chat_path, api = "/v1/responses", "responses"
+
+    def results_in(self, body):
+        assert body["store"] is False
+        called = [one["call_id"] for one in body["input"] if one.get("type") == "function_call"]
+        results = [one for one in body["input"] if one.get("type") == "function_call_output"]
+        assert called == [one["call_id"] for one in results]
+        return [one["output"] for one in results]
+
+    def events(self, reply, number):
+        from openai.types.responses import ResponseStreamEvent
+
+        def event(kind, **fields):
+            fields |= {"type": f"response.{kind}", "sequence_number": 0}
+            return f"data: {json.dumps(checked(ResponseStreamEvent, fields))}"
+
+        response = {"id": f"resp_{number}", "object": "response", "created_at": 1, "model": self.model, "output": []}
+        response |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
+        place = {"item_id": f"msg_{number}", "output_index": 0, "content_index": 0, "logprobs": []}
+        events = [event("created", response=response | {"status": "in_progress"})]
+        events += [event("output_text.delta", delta=one, **place) for one in reply.pieces]
+        for index, (tool, arguments) in enumerate(reply.calls, 1):
+            call = {"type": "function_call", "id": f"fc_{number}_{index}", "call_id": f"call_{number}_{index}"}
+            call |= {"name": tool, "arguments": json.dumps(arguments)}
+            events += [event(f"output_item.{step}", output_index=index, item=call) for step in ("added", "done")]
+        usage = {"input_tokens": FRESH + CACHED, "output_tokens": WRITTEN, "total_tokens": FRESH + CACHED + WRITTEN}
+        usage |= {"input_tokens_details": {"cached_tokens": CACHED, "cache_write_tokens": 0}}
+        usage |= {"output_tokens_details": {"reasoning_tokens": 50}}
+        status = "incomplete" if reply.is_too_long else "completed"
+        cause = {"reason": "max_output_tokens"} if reply.is_too_long else None
+        return events, [
+            event(status, response=response | {"status": status, "incomplete_details": cause, "usage": usage})
+        ]
 
 
 class Anthropic(StandIn):

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from agent_fixtures import cline, gemini, opencode
@@ -151,11 +153,12 @@ def test_a_vibe_child_does_not_repeat_its_parents_totals(steps, prompt_tokens, h
     ]
 
 
-def test_a_running_total_is_replaced_even_by_a_smaller_one(home, rows):
+def test_a_resumed_vibe_session_keeps_the_totals_of_its_earlier_run(home, rows):
     write("vibe", home)
     assert rows("select output_tokens, request_count from requests") == [(60, None)]
-    write("vibe", home, story(turns=1, start=START + timedelta(days=1)))
-    assert rows("select output_tokens, day(requested_at) from requests") == [(10, 2)]
+    for turns, output in [(1, 10), (2, 30)]:
+        write("vibe", home, story(turns=turns, start=START + timedelta(days=1)))
+        assert rows("select day(requested_at), output_tokens from requests order by 1") == [(1, 60), (2, output)]
 
 
 def test_vibes_newer_store_is_reported(home, run):
@@ -217,6 +220,73 @@ def test_a_task_that_clines_cli_resumed_counts_once(home, rows):
     assert rows(TOKENS) == WHOLE_STORY
 
 
+def test_a_cline_fork_does_not_repeat_its_originals_requests(home, rows):
+    copied = json.loads(write("cline", home, story(turns=2)).read_text())["messages"]
+    fork = write("cline", home, story("a2", 1, START + timedelta(days=1)))
+    write_json(fork, {"messages": copied + json.loads(fork.read_text())["messages"]})
+    manifest = fork.with_name("a2.json")
+    write_json(manifest, json.loads(manifest.read_text()) | {"metadata": {"fork": {"forkedFromSessionId": "s1"}}})
+
+    assert rows("select session_id, forked_from_session_id, requests from sessions order by 1") == [
+        ("cline:a2", "cline:s1", 1),
+        ("cline:s1", None, 2),
+    ]
+    assert rows("select count(*) from messages") == [(6,)]
+
+
+def test_the_total_of_a_resumed_cline_task_is_not_priced_as_one_long_request(home, rows):
+    def reply(tokens):
+        return {"role": "assistant", "ts": 1782900000000, "metrics": {"inputTokens": tokens}}
+
+    warning = {"role": "user", "content": "Warning: this is a legacy conversation, and so on."}
+    folder = home / ".cline/data/sessions/old"
+    write_json(folder / "old.json", {"model": "claude-sonnet-4-0"})
+    write_json(folder / "old.messages.json", {"messages": [reply(10**6), warning, reply(1000)]})
+
+    # At $3 a million, and not at the $6 of a context above 200,000.
+    assert rows("select is_aggregate, cost_usd::double from requests order by 1") == [(False, 0.003), (True, 3)]
+
+
+@pytest.mark.parametrize(
+    ("reader", "usual", "other"),
+    [
+        ("roo", cline.ROO, ".vscode-mock/global-storage"),
+        ("kilo-tasks", cline.KILO, ".kilocode/cli/global"),
+        ("cline-tasks", cline.CLINE, f".cursor-server/data/User/globalStorage/{cline.CLINE}"),
+    ],
+)
+def test_tasks_of_a_cli_or_a_remote_editor_are_found(reader, usual, other, home, rows):
+    write(reader, home)
+    os.renames(home / ".config/Code/User/globalStorage" / usual, home / other)
+    assert rows(TOKENS) == WHOLE_STORY
+
+
+@pytest.mark.parametrize(
+    ("reader", "field", "provider"),
+    [
+        ("cline", f'"id": "{MODEL}"', "provider"),
+        ("cline-tasks", '"providerId": "anthropic"', "providerId"),
+        ("pi", f'"model": "{MODEL}"', "provider"),
+        ("opencode-files", f'"modelID": "{MODEL}"', "providerID"),
+    ],
+)
+def test_a_local_model_does_not_have_the_price_of_its_hosted_namesake(reader, field, provider, home, rows):
+    write(reader, home)
+    for path in home.rglob("*.json*"):
+        path.write_bytes(path.read_bytes().replace(field.encode(), f'{field}, "{provider}": "ollama"'.encode()))
+    assert rows("select model, region, cost_usd from requests") == [(MODEL, "local", None)] * 3
+
+
+def test_cursors_project_is_found_on_a_drive(home, tmp_path, rows, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    project = tmp_path if os.name == "nt" else Path("C:/code/shop")  # Elsewhere, a folder stands for the drive.
+    project.mkdir(parents=True, exist_ok=True)
+    transcripts = write("cursor", home).parents[1]
+    name = re.sub("[^A-Za-z0-9]+", "-", str(project))
+    os.renames(transcripts, home / f".cursor/projects/{name[0].lower()}{name[1:]}/agent-transcripts")
+    assert rows("select project from sessions") == [(project.name,)]
+
+
 def test_cursors_transcript_and_its_editors_copy_are_one_session(home, rows):
     write("cursor", home)
     write("cursor-editor", home)
@@ -261,6 +331,8 @@ def test_golemcore_reads_lists_of_usage_and_neither_backups_nor_a_strangers_fold
         ("qwen", "QWEN_RUNTIME_DIR", ".qwen", ""),
         ("vibe", "VIBE_HOME", ".vibe", ""),
         ("cline", "CLINE_DIR", ".cline", ""),
+        ("cline", "CLINE_DATA_DIR", ".cline/data", ""),
+        ("cline", "CLINE_SESSION_DATA_DIR", ".cline/data/sessions", ""),
         ("opencode", "XDG_DATA_HOME", ".local/share", ""),
         ("opencode", "OPENCODE_DB", ".local/share/opencode/opencode.db", ""),
         ("golemcore", "STORAGE_PATH", ".golemcore/workspace", ""),

@@ -165,6 +165,12 @@ def test_a_bad_export_is_refused_with_its_cause(content, cause, tmp_path, run):
     assert cause in ran.err
 
 
+def test_the_zip_of_openais_privacy_portal(export, run, rows):
+    inner = zipped({"conversations-000.json": [chatgpt(story())]})
+    assert run("import", export({"User Online Activity/Conversations__a1-chatgpt-0001.zip": inner})).status == 0
+    assert rows("select count(*) from messages") == [(6,)]
+
+
 def test_an_import_cannot_go_to_a_disposable_archive(export, run):
     assert run("import", export({"conversations.json": []}), "--demo").status == 2
 

@@ -9,6 +9,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import PureWindowsPath
+from zoneinfo import ZoneInfo
 
 import pytest
 from conftest import PROJECT
@@ -17,10 +18,12 @@ from transcripts import START, Claude, encode
 
 import workbench
 from workbench.config import Budget
+from workbench.errors import UsageError
 from workbench.kernels import OwnPython, kernel_config
 from workbench.processes import workbench_command
 from workbench.readers.sqlite import address_of
 from workbench.why.budgets import matches
+from workbench.zones import zone_in_variable
 
 
 def test_an_old_sqlite_is_named(run, monkeypatch):
@@ -44,11 +47,32 @@ def test_a_pattern_fits_a_windows_path(pattern):
     assert matches({"project": "shop", "path": r"C:\Code\Acme\shop"}, pattern)
 
 
-@pytest.mark.parametrize(("value", "zone"), [("", "UTC"), (":/usr/share/zoneinfo/Asia/Tokyo", "Asia/Tokyo")])
+@pytest.mark.parametrize(
+    ("value", "zone"), [("", "UTC"), (":/usr/share/zoneinfo/Asia/Tokyo", "Asia/Tokyo"), ("JST-9", "Etc/GMT-9")]
+)
 def test_days_follow_every_usual_form_of_tz(home, value, zone):
     Claude().user("Hi").reply("m1").write(home)
     ran = subprocess.run(workbench_command("cost"), env=os.environ | {"TZ": value}, capture_output=True, check=True)
     assert f"Days are in {zone}.".encode() in ran.stdout
+
+
+@pytest.mark.skipif(os.name == "nt", reason="It has no tzset.")
+def test_a_rule_in_tz_is_followed_or_refused(monkeypatch):
+    def hours(rule):
+        monkeypatch.setenv("TZ", rule)
+        time.tzset()
+        zone = ZoneInfo(zone_in_variable())
+        return [datetime(2026, month, 1, tzinfo=zone).utcoffset().total_seconds() / 3600 for month in (1, 7)]
+
+    try:
+        assert hours("IST-5:30") == [5.5, 5.5]
+        assert hours("CET-1CEST,M3.5.0,M10.5.0/3") == [1, 2]
+        for unknown in ("Europe/Berln", "ODD-1:07"):
+            with pytest.raises(UsageError, match=f'TZ is "{unknown}"'):
+                hours(unknown)
+    finally:
+        monkeypatch.undo()
+        time.tzset()
 
 
 def test_a_kernel_on_tcp_is_encrypted(tmp_path):

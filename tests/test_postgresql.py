@@ -12,7 +12,7 @@ from databases import PASSWORD, ask, postgres
 from loopback import until
 from machines import Machine, team_rows
 from real_models import with_minilm
-from transcripts import START, Claude
+from transcripts import START, Claude, Codex
 
 import workbench
 from workbench.team.allowed import TABLES, tables_of
@@ -110,6 +110,18 @@ def test_copies_count_once_as_in_a_folder(url, tmp_path):
         there, here = ask(url, query.format("workbench.")), team_rows(tmp_path / "team", query.format(""))
         assert len(there) == len(here), table
         assert all(row in here for row in there), table
+
+
+def test_a_fork_that_shares_only_a_prompt_and_a_patch_of_two_files_count_once(url, tmp_path):
+    asked = Claude("a").user("Shared")
+    fork = asked.fork("f").reply("f-1")
+    patch = "*** Begin Patch\n*** Add File: a.py\n+a\n*** Add File: b.py\n+b\n*** End Patch"
+    patching = Codex().turn("t").item("custom_tool_call", name="apply_patch", call_id="c", input=patch)
+    patching.item("custom_tool_call_output", call_id="c", output="Success.")
+    for name, session in [("one", asked.reply("a-1")), ("two", fork)]:
+        Machine(tmp_path, name).write(session, patching).push(url, text=["app"])
+    assert ask(url, "select session_id from workbench.messages where text = 'Shared'") == [("claude:a",)]
+    assert ask(url, "select count(*), count(distinct path) from workbench.file_edits") == [(2, 2)]
 
 
 def test_machines_push_at_once_and_a_killed_push_leaves_nothing(url, tmp_path):

@@ -8,14 +8,29 @@ import keyring
 import pytest
 from keyring.backend import KeyringBackend
 from real_models import llama_server
-from stand_ins import CACHED, FRESH, KEY, WRITTEN, Anthropic, Gemini, OpenAI, Reply, sql, standing_in
+from stand_ins import (
+    CACHED,
+    FRESH,
+    KEY,
+    WRITTEN,
+    Anthropic,
+    Gemini,
+    OpenAI,
+    OpenRouter,
+    Reply,
+    Responses,
+    sql,
+    standing_in,
+)
 from transcripts import Claude
 
 import workbench
 from workbench.assistant import Assistant, Listener
 from workbench.models.messages import Message
+from workbench.models.providers import PRESETS, Provider
 
 each_provider = pytest.mark.parametrize("provider", [OpenAI, Anthropic, Gemini], indirect=True)
+each_api = pytest.mark.parametrize("provider", [OpenAI, Responses, OpenRouter, Anthropic, Gemini], indirect=True)
 OWN_REQUESTS = (
     "select model, input_tokens, cache_read_tokens, output_tokens, cost_usd from requests where agent = 'workbench'"
 )
@@ -30,7 +45,7 @@ class Hearing(Listener):
         self.pieces.append(piece)
 
 
-@each_provider
+@each_api
 def test_a_tool_loop_streams_and_is_billed_like_any_agents_requests(provider, home, rows):
     Claude().user("Fix the login").reply("r").write(home)
     calls = [("sql", {"query": "select 6 * 7 as answer"}), ("search", {"q": "login"})]
@@ -63,6 +78,21 @@ def test_discovery_reads_every_page_and_prices_what_it_knows(provider, run):
     assert listed["fifth"]["input_usd_per_mtok"] is None
 
 
+def test_each_preset_has_its_makers_api():
+    apis = [Provider(name, PRESETS[name]).api for name in ("openai", "openrouter", "ollama")]
+    assert apis == ["responses", "openrouter", "completions"]
+
+
+def test_a_server_without_a_key_has_only_the_price_that_you_give_it(provider, run, configure, rows):
+    configure(keyless := provider.config.replace('key_variable = "STAND_IN_KEY"', ""))
+    provider.script = [Reply("There.")]
+    assert run("ask", "Hello").status == 0
+    assert rows(OWN_REQUESTS) == [("gpt-4o", FRESH, CACHED, WRITTEN, None)]
+    assert {row["input_usd_per_mtok"] for row in run("provider", "models", "own", "--json").json["rows"]} == {None}
+    configure(keyless + '[[prices]]\nmodel = "gpt-4o"\ninput = 1\noutput = 5')
+    assert rows("select cost_usd from requests") == [(Decimal("0.006"),)]
+
+
 def test_a_listing_without_end_is_refused(provider, run, monkeypatch):
     monkeypatch.setattr(provider, "page", lambda after: (["same"] * 4000, True))
     assert "without end" in run("provider", "models", "own").err
@@ -86,7 +116,7 @@ def test_a_refused_key_is_not_tried_again_or_repeated(provider, run, tmp_path):
     assert KEY not in ran.err + run("conversation", "show", "last").out
 
 
-@each_provider
+@each_api
 @pytest.mark.parametrize("fault", ["cut", "dropped", "stalled"])
 def test_a_stream_that_breaks_off_is_no_answer_and_runs_no_call(provider, fault, run, configure, rows):
     configure(provider.config + "timeout_seconds = 1.5" * (fault == "stalled"))
@@ -100,7 +130,7 @@ def test_a_stream_that_breaks_off_is_no_answer_and_runs_no_call(provider, fault,
     assert run("ask", "Again", "--resume", "last", "--json").json["answer"] == "Whole."
 
 
-@each_provider
+@each_api
 def test_an_answer_that_reaches_its_length_says_so(provider, run):
     provider.script = [Reply("So far", [("sql", {"query": "select 1"})], is_too_long=True)]
     ran = run("ask", "Hello")

@@ -2,7 +2,10 @@
 
 import os
 import re
+import time
+from contextlib import suppress
 from datetime import date, datetime, timedelta
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from workbench.errors import UsageError, suggestion
@@ -26,11 +29,28 @@ def parse_zone(name: str) -> str:
 
 
 def zone_in_variable() -> str | None:
-    """That of a `TZ` which is empty or the path of a zone. DuckDB takes neither as the system does."""
-    if (value := os.environ.get("TZ")) == "":
-        return "UTC"
-    match = re.search(r"/zoneinfo[^/]*/(?:posix/|right/)?(.+)", value or "")
-    return parse_zone(match[1]) if match else None
+    """That of `TZ`, which may be a name, a path, a rule such as `JST-9`, or empty. DuckDB takes only names."""
+    if (value := os.environ.get("TZ")) is None:
+        return None
+    value = value.removeprefix(":") or "UTC"
+    name = re.sub(r"^(.*/zoneinfo[^/]*/)?(posix/|right/)?", "", os.path.realpath(value) if value[0] == "/" else value)
+    with suppress(UsageError):
+        return parse_zone(name)
+    if re.match(r"/|(\w{3,}|<.*>)[-+]?\d", name) and (zone := _zone_like_the_clock(value)):
+        return zone
+    raise UsageError(f'The variable TZ is "{value}", which is no known time zone. Set it to one such as Europe/Berlin.')
+
+
+@cache
+def _zone_like_the_clock(_variable: str) -> str | None:
+    """The plainest zone that has agreed with the system's local time at every hour of the last two years."""
+    now = int(time.time())
+    offsets = {at: timedelta(seconds=time.localtime(at).tm_gmtoff) for at in range(now, now - 730 * 86400, -3600)}
+    names = sorted(available_timezones() - {"localtime"}, key=lambda one: (not one.startswith("Etc/"), len(one), one))
+    for zone in map(ZoneInfo, ["UTC", *names]):
+        if all(datetime.fromtimestamp(at, zone).utcoffset() == offset for at, offset in offsets.items()):
+            return zone.key
+    return None
 
 
 def parse_day(value: Day, *, is_end: bool = False) -> date | None:

@@ -29,7 +29,7 @@ create table if not exists shares (
     model_id text,  -- Of its vectors.
     primary key (origin, session_id, layer)
 );
--- The sessions that share their id or a request with another machine's. One too many does no harm.
+-- The sessions that share their id, a request or a message with another machine's. One too many does no harm.
 create table if not exists links (origin text, session_id text, primary key (origin, session_id));
 -- As in the index of words: no accents or signs, and each character of an unspaced script as a word.
 create or replace function plain(text) returns text language sql immutable parallel safe as $$
@@ -77,6 +77,11 @@ pairs as (
     select own.session_id, other.origin, other.session_id
     from requests as own
     join requests as other on other.request_hash = own.request_hash and other.origin != own.origin
+    where own.origin = %(origin)s and own.session_id = any(%(sessions)s)
+    union
+    select own.session_id, other.origin, other.session_id
+    from messages as own
+    join messages as other on other.message_id = own.message_id and other.origin != own.origin
     where own.origin = %(origin)s and own.session_id = any(%(sessions)s)
 )
 

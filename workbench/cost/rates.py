@@ -14,6 +14,7 @@ from workbench.cost import overlay
 from workbench.cost.catalogue import Catalogue, spellings
 from workbench.cost.lists import PriceList
 from workbench.cost.prices import Price, Priceable
+from workbench.readers.records import LOCAL
 
 _FIRST_DAY, _END_OF_DAYS = date(1970, 1, 1), date(9999, 1, 1)
 _MINUTES_A_DAY = 24 * 60
@@ -41,12 +42,13 @@ def prices_of(
     wanted: Priceable, catalogue: Catalogue, overrides: list[PriceRule], lists: list[PriceList]
 ) -> Iterator[Price]:
     """Rows that never overlap, so that a request matches one at most. An unknown model has none."""
-    listed, label = catalogue.find(wanted.model) or (None, "")
+    is_hosted = wanted.region != LOCAL
+    listed, label = (is_hosted and catalogue.find(wanted.model)) or (None, "")
     names = [*spellings(wanted.model), *([listed.id] if listed else [])]
     # The override whose name is nearest to the logged id applies.
     nearest = next((name for name in names if any(rule.model.lower() == name for rule in overrides)), None)
     rules = [rule for rule in overrides if rule.model.lower() == nearest]
-    offers = ((one.find(name), one) for name in names for one in lists) if not listed else iter([])
+    offers = ((one.find(name), one) for name in names for one in lists) if is_hosted and not listed else iter([])
     offer, offered_by = next(((found, one) for found, one in offers if found), ([], None))
     fallback = {rule.above_context: _band_of(rule, offered_by.label) for rule in offer if offered_by}
     days, minutes = _turning_points(listed, rules)

@@ -31,24 +31,25 @@ class Billing:
     def __init__(self, home: Path, prices: PriceBook) -> None:
         self._folder, self._prices = home / own.FOLDER, prices
 
-    def log(self, session: str, model: str, usage: Usage, *, is_cut: bool = False) -> None:
+    def log(self, session: str, model: str, region: str, usage: Usage, *, is_cut: bool = False) -> None:
         if any(usage):
             now = datetime.now(UTC)
             line = {"workbench_request": unique_name(), "session": session, "at": now, "model": model, "is_cut": is_cut}
             with private_file(self._folder / f"{now:%Y-%m}.jsonl").open("ab", buffering=0) as file:
-                file.write(msgspec.json.encode(line | usage._asdict()) + b"\n")
+                file.write(msgspec.json.encode(line | {"region": region} | usage._asdict()) + b"\n")
 
-    def costs(self, requests: list[tuple[str, Usage]]) -> list[Decimal | None]:
+    def costs(self, requests: list[tuple[str, Usage]], region: str = "global") -> list[Decimal | None]:
         """In dollars, as of now. None where a model has no price."""
         import duckdb
 
-        fixed = {"tier": "standard", "region": "global", "requested_at": datetime.now(UTC)}
+        fixed = {"tier": "standard", "region": region, "requested_at": datetime.now(UTC)}
         fixed |= {"cache_write_1h_tokens": 0, "web_searches": 0}
         rows = [
             fixed | usage._asdict() | {"number": at, "model": model, "band_tokens": sum(usage) - usage.output_tokens}
             for at, (model, usage) in enumerate(requests)
         ]
-        prices = rows_as_sql(columns_of_struct(Price), self._prices.prices({Priceable(one) for one, _ in requests}))
+        wanted = {Priceable(model, region=region) for model, _ in requests}
+        prices = rows_as_sql(columns_of_struct(Price), self._prices.prices(wanted))
         usages = rows_as_sql(_USAGE | {"number": "BIGINT"}, rows)
         priced = query_file("staging/priced").format(usage=f"({usages})", prices=f"({prices})")
         with duckdb.connect() as connection:

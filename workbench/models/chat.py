@@ -70,7 +70,8 @@ class Chat:
                 waited_for(stream, stop)
         finally:
             for response in responses:
-                self._billing.log(session, self.model, _usage_of(response), is_cut=response.state != "complete")
+                is_cut = response.state != "complete"
+                self._billing.log(session, self.model, self.provider.region, _usage_of(response), is_cut=is_cut)
         return self._answer(responses[0], guess._replace(output_tokens=room))
 
     def _answer(self, response: parts.ModelResponse, worst: Usage) -> Message:
@@ -81,7 +82,7 @@ class Chat:
         if not (response.text or (calls and not is_cut)):
             raise ProviderError(f"{self.model} gave no answer. It ended with: {response.finish_reason or 'nothing'}.")
         usage = _usage_of(response)
-        (cost,) = self._billing.costs([(self.model, usage)]) if any(usage) else [None]
+        (cost,) = self._billing.costs([(self.model, usage)], self.provider.region) if any(usage) else [None]
         return Message(
             "answer", response.text or "", [] if is_cut else calls, is_cut=is_cut, cost_usd=cost,
             counted_usd=self._counted([usage if any(usage) else worst])[0],
@@ -100,6 +101,7 @@ class Chat:
         return tokens
 
     def _counted(self, usages: list[Usage]) -> list[Decimal]:
+        """At a hosted model's price wherever it has that name, as the server may be a gateway."""
         read, written = (Decimal(0), Decimal(0)) if self.provider.is_local else _UNPRICED_RATES
         return [
             (read * (sum(one) - one.output_tokens) + written * one.output_tokens) / 10**6 if cost is None else cost
@@ -119,13 +121,22 @@ class Chat:
             from pydantic_ai.providers.google import GoogleProvider
 
             return GoogleModel(self.model, provider=GoogleProvider(client=client)), settings
-        from pydantic_ai.models.openai import OpenAIChatModel
+        if self.provider.api == "openrouter":  # Gemini's models want the signatures of their thoughts back.
+            from pydantic_ai.models.openrouter import OpenRouterModel
+            from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+            whole: Any = {"openai_chat_streaming_requires_finish_reason": True}
+            router = OpenRouterProvider(openai_client=client)
+            return OpenRouterModel(self.model, provider=router, profile=whole), settings
+        from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, OpenAIResponsesModelSettings
         from pydantic_ai.providers.openai import OpenAIProvider
 
+        if self.provider.api == "responses":  # From GPT-5.6 on, only this takes tools.
+            unkept = OpenAIResponsesModelSettings(max_tokens=max_tokens, openai_store=False)
+            return OpenAIResponsesModel(self.model, provider=OpenAIProvider(openai_client=client)), unkept
         profile: Any = {
             "openai_chat_streaming_requires_finish_reason": True,
-            # Ollama knows only the older name of the limit, and OpenAI's newer models only the newer.
-            "openai_chat_supports_max_completion_tokens": "openai.com" in self.provider.settings.url,
+            "openai_chat_supports_max_completion_tokens": False,  # Ollama knows only the older name.
         }
         return OpenAIChatModel(self.model, provider=OpenAIProvider(openai_client=client), profile=profile), settings
 

@@ -11,6 +11,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from workbench.caches import fingerprint
 from workbench.errors import UsageError, WorkbenchError
 from workbench.extras import require_extra
 from workbench.models.billing import Billing, Usage
@@ -31,6 +32,11 @@ class Embedder:
     name: str
     identity: str  # Two with the same one give the same vectors,
     may_change = False  # unless a server has put another model behind the name.
+
+    @property
+    def model_id(self) -> str:
+        """Its identity, as a part of a name."""
+        return fingerprint(self.identity)[:16]
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         vectors = self._vectors(texts) if texts else np.empty((0, 1), np.float32)
@@ -139,8 +145,10 @@ class RemoteEmbedder(Embedder):
                 for start in range(0, len(texts), _REMOTE_BATCH):
                     batch = list(texts[start : start + _REMOTE_BATCH])
                     reply = await client.embeddings.create(model=self._model, input=batch)
-                    self._billing.log("embeddings", self._model, Usage(reply.usage.prompt_tokens if reply.usage else 0))
-                    rows += [one.embedding for one in sorted(reply.data, key=lambda one: one.index)]
+                    used = Usage(reply.usage.prompt_tokens if reply.usage else 0)
+                    self._billing.log("embeddings", self._model, self._provider.region, used)
+                    # Gemini leaves out an index of 0.
+                    rows += [one.embedding for one in sorted(reply.data, key=lambda one: one.index or 0)]
             return np.array(rows, np.float32).reshape(len(rows), -1)
 
         with self._provider.explaining():

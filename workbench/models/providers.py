@@ -14,6 +14,7 @@ from workbench.config import ProviderSettings
 from workbench.errors import WorkbenchError
 from workbench.extras import require_extra
 from workbench.masking import masked
+from workbench.readers.records import LOCAL
 
 if TYPE_CHECKING:
     import httpx2
@@ -27,6 +28,9 @@ PRESETS = {
     "llama-cpp": ProviderSettings("http://127.0.0.1:8080/v1"),
 }
 RETRIES = 2
+
+# The other servers of OpenAI's kind get its Chat Completions.
+APIS = {"openai.com": "responses", "openai.azure.com": "responses", "openrouter.ai": "openrouter"}
 
 _KEYRING = "workbench"
 _NO_KEY = "none"  # A client that is given none would take one from the environment.
@@ -48,8 +52,15 @@ class ProviderError(WorkbenchError):
 class Provider:
     def __init__(self, name: str, settings: ProviderSettings) -> None:
         self.name, self.settings = name, settings
-        self.is_local = is_loopback(urlsplit(settings.url).hostname or "")
+        host = urlsplit(settings.url).hostname or ""
+        self.is_local = is_loopback(host)
+        self.api = next((api for domain, api in APIS.items() if f".{host}".endswith(f".{domain}")), "completions")
         self._key: str | None = None
+
+    @property
+    def region(self) -> str:
+        """A server that takes no key can bill nobody. Known once it has a client."""
+        return "global" if self._key else LOCAL
 
     def key_source(self) -> str:
         variable = self.settings.key_variable

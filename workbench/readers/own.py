@@ -22,6 +22,7 @@ class Line(Shape):
     cache_read_tokens: Count | None = None
     cache_write_tokens: Count | None = None
     is_cut: bool | None = None
+    region: str | None = None
 
 
 class Parser(ConversationParser):
@@ -36,7 +37,9 @@ class Parser(ConversationParser):
             talk.describe(started_at=line.at)
             tokens = line.input_tokens, line.output_tokens, line.cache_read_tokens, line.cache_write_tokens
             request_id = f"workbench:{line.workbench_request}"
-            talk.bill(request_id, number, line.at, line.model, tokens, is_output_partial=bool(line.is_cut))
+            talk.bill(
+                request_id, number, line.at, line.model, tokens, is_output_partial=bool(line.is_cut), region=line.region
+            )
 
 
 class OwnRequests(Reader):

@@ -14,6 +14,13 @@ MessageKind = Literal["prompt", "command", "shell", "reply", "error", "delegatio
 
 KINDS_OF_ROLES: dict[str | None, MessageKind] = {"user": "prompt", "assistant": "reply", "tool": "result"}
 
+LOCAL = "local"  # The region of a model that the user runs. No list price applies to it, whatever its name.
+_LOCAL_PROVIDERS = ("ollama", "lmstudio", "lm-studio", "llama.cpp", "llama-cpp", "llamacpp", "vllm")
+
+
+def region_of(provider: str | None) -> str | None:
+    return LOCAL if provider in _LOCAL_PROVIDERS else None
+
 
 class SourceRank(IntEnum):
     """Of the sources that hold a session, the one with the lowest rank wins. Segments store these numbers."""

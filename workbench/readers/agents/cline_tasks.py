@@ -16,7 +16,7 @@ from workbench.readers.agents.cline import ModelInfo, data_folder
 from workbench.readers.blocks import Block
 from workbench.readers.contract import Position, Reader, Root, Source, Variables, Walk, editor_folders
 from workbench.readers.conversation import Conversation
-from workbench.readers.records import MessageKind, MessagePart, Request, Rows, SourceRank
+from workbench.readers.records import MessageKind, MessagePart, Request, Rows, SourceRank, region_of
 from workbench.readers.rewrites import rewritten
 from workbench.readers.shapes import (
     Dollars,
@@ -32,6 +32,8 @@ from workbench.readers.shapes import (
 
 EXTENSIONS = {"cline": "saoudrizwan.claude-dev", "roo": "rooveterinaryinc.roo-cline", "kilo": "kilocode.kilo-code"}
 
+_CLI_FOLDERS = {"roo": ".vscode-mock/global-storage", "kilo": ".kilocode/cli/global"}
+_SERVERS = ("vscode-server", "vscode-server-insiders", "vscodium-server", "cursor-server", "windsurf-server")
 _HISTORY = "api_conversation_history.json"
 _COUNTS_CACHE_FROM = {"roo": 1_761_868_800_000, "kilo": 1_762_905_600_000}  # Roo 3.29.5 and Kilo 4.119.0.
 _PROVIDERS_THAT_COUNT_CACHE = ("openai", "litellm", "xai", "requesty", "openai-codex")  # In Cline.
@@ -112,10 +114,9 @@ class Tasks(Reader):
 
     def default_roots(self, home: Path, variable: Variables) -> list[Path]:
         folders = editor_folders(home, variable, "Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
-        own = [data_folder(home, variable)] if self._agent == "cline" else []
-        return [
-            folder / self._extension for folder in [*folders, home / ".vscode-server/data/User/globalStorage"]
-        ] + own
+        folders += [home / f".{server}/data/User/globalStorage" for server in _SERVERS]
+        own = data_folder(home, variable) if self._agent == "cline" else home / _CLI_FOLDERS[self._agent]
+        return [*(folder / self._extension for folder in folders), own]
 
     def find(self, root: Root, walk: Walk) -> Iterator[Source]:
         """Of the copies of a task in several editors, only the newest is read."""
@@ -194,18 +195,23 @@ class _Task:
             )
             self._bill(f"{self._key}:removed", *last_removal, cast(Amounts, tuple(rest)), is_single=False)
 
-    def _usage_of(self, row: Row, from_last: int) -> tuple[str | None, Amounts]:
-        usage, info = decoded_one(row.text, Usage, self._position), row.model_info or ModelInfo()
+    def _model_and_provider(self, row: Row) -> tuple[str | None, str | None]:
+        """Only Cline logs them."""
+        info = row.model_info or ModelInfo()
         use = next((use for use in reversed(self._model_uses) if (use.ts or 0) <= (row.ts or 0)), None)
         use = use or next(iter(self._model_uses), ModelUse())
+        return info.model_id or use.model_id, info.provider_id or use.model_provider_id
+
+    def _usage_of(self, row: Row, from_last: int) -> tuple[str | None, Amounts]:
+        usage, (named, provider) = decoded_one(row.text, Usage, self._position), self._model_and_provider(row)
         # Each request leaves a tag. Condensing drops the first ones, so they are matched from the end.
         tags, known = self._tagged_models, self._seen.models
         if tags and from_last <= len(tags) and usage.tokens_out:
             known.setdefault(row.ts or 0, tags[-max(from_last, 1)])
         tagged = known.get(row.ts or 0) or (tags[max(len(tags) - max(from_last, 1), 0)] if tags else None)
-        model = info.model_id or use.model_id or tagged
+        model = named or tagged
         if self._agent == "cline":
-            counts_cache = (info.provider_id or use.model_provider_id) in _PROVIDERS_THAT_COUNT_CACHE
+            counts_cache = provider in _PROVIDERS_THAT_COUNT_CACHE
         else:
             counts_cache = usage.api_protocol == "openai" or (row.ts or 0) >= _COUNTS_CACHE_FROM[self._agent]
         prompt, read, written = usage.tokens_in or 0, usage.cache_reads or 0, usage.cache_writes or 0
@@ -218,6 +224,7 @@ class _Task:
         return self._talk.bill(
             key, number, moment(row.ts), model, amounts[:4], reported_cost_usd=amounts[4],
             is_aggregate=not is_single, request_count=1 if is_single else None, revision=row.ts or 0,
+            region=region_of(self._model_and_provider(row)[1]),
         )  # fmt: skip
 
     def _take_text(self, number: int, row: Row, request: Request | None) -> None:

@@ -78,7 +78,14 @@ def _sent_at(text: str) -> datetime | None:
 
 
 @cache
-def _decoded_folder(name: str, within: str = os.sep) -> str | None:
+def _project_folder(name: str) -> str:
+    """On Windows it starts with the letter of a drive, as in `c-Users-me-app`."""
+    drive, _, rest = name.partition("-")
+    on_drive = len(drive) == 1 and _decoded_folder(rest, f"{drive.upper()}:{os.sep}")
+    return on_drive or _decoded_folder(name, os.sep) or name
+
+
+def _decoded_folder(name: str, within: str) -> str | None:
     """A project's path is written with dashes for all its punctuation, so only the disk can tell it."""
     try:
         entries = sorted(entry.name for entry in os.scandir(within) if entry.is_dir())
@@ -114,7 +121,7 @@ class Transcripts(Reader):
         parser = Parser(session_id=f"cursor:{path.stem}", modified_at=moment(source.modified_ns // 1000))
         project = next((folder.parent.name for folder in path.parents if folder.name == "agent-transcripts"), None)
         parser.conversation(rows, parser.session_id).describe(
-            cwd=project and (_decoded_folder(project) or project),
+            cwd=project and _project_folder(project),
             parent_session_id=path.parent.name == "subagents" and f"cursor:{path.parent.parent.name}",
         )
         if path.suffix != ".txt":

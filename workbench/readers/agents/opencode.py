@@ -15,7 +15,7 @@ from workbench.readers.blocks import Block, output_of
 from workbench.readers.contract import Position, Reader, Root, Source, Variables, Walk, folder_named
 from workbench.readers.conversation import Conversation
 from workbench.readers.databases import DatabaseReader
-from workbench.readers.records import MessageKind, MessagePart, Rows, TitleRank
+from workbench.readers.records import MessageKind, MessagePart, Rows, TitleRank, region_of
 from workbench.readers.rewrites import rewritten
 from workbench.readers.shapes import (
     Count,
@@ -138,12 +138,13 @@ def _take_session(
         key, times, named = f"opencode:{message.id}", message.time or Times(), message.model or Model()
         at, model = moment(times.created), message.model_id or named.id
         counts = message.tokens.counts() if message.tokens else (0, 0, 0, 0)
-        is_in_claude = (message.provider or named.provider) == "claude-agent"  # Claude Code logs these itself.
+        provider = message.provider or named.provider
+        is_in_claude = provider == "claude-agent"  # Claude Code logs these itself.
         if message.tokens and any(counts) and not is_in_claude:
             # A fork copies each message under a new id, with its times and counts.
             likeness = f"opencode:{times.created}:{times.completed}:{model}:{counts}" if times.created else None
             talk.bill(
-                key, number, at, model, counts, reasoning_tokens=message.tokens.reasoning,
+                key, number, at, model, counts, reasoning_tokens=message.tokens.reasoning, region=region_of(provider),
                 reported_cost_usd=message.cost, line_fingerprint=likeness, revision=revision,
             )  # fmt: skip
         if not talk.wants_text or (

@@ -11,7 +11,7 @@ from workbench.readers.blocks import Block, blocks_of
 from workbench.readers.contract import Position, Reader, Source, Variables, folder_named
 from workbench.readers.conversation import Conversation, ConversationParser
 from workbench.readers.jsonl import read_lines
-from workbench.readers.records import MessageKind, Rows, TitleRank
+from workbench.readers.records import MessageKind, Rows, TitleRank, region_of
 from workbench.readers.shapes import Count, Dollars, Instant, Shape, revision_at
 
 # Entries from before had no ids. Pi gives them new ones when it opens their file, so there an id is no key.
@@ -40,6 +40,7 @@ class Message(Shape, rename="camel"):
     role: str | None = None
     content: list[Block] | str | None = None
     model: str | None = None
+    provider: str | None = None
     usage: Usage | None = None
     error_message: str | None = None
     tool_call_id: str | None = None
@@ -101,6 +102,7 @@ def _bill(talk: Conversation, number: int, entry: Entry, model: str | None, usag
         talk.bill(
             key, number, entry.timestamp, model, usage.counts(), cache_write_1h_tokens=usage.cache_write_1h or 0,
             reasoning_tokens=usage.reasoning, reported_cost_usd=usage.cost.total if usage.cost else None,
+            region=region_of(entry.message.provider if entry.message else None),
         )  # fmt: skip
     return key
 

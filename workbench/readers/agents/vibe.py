@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from workbench.readers.blocks import Block, FunctionCall, blocks_of
 from workbench.readers.contract import Position, Reader, Root, Source, Variables, Walk, folder_named
 from workbench.readers.conversation import Conversation, ConversationParser
@@ -29,6 +31,14 @@ class Stats(Shape):
 
     def counts(self) -> list[int]:
         return [self.session_prompt_tokens or 0, self.session_completion_tokens or 0, self.session_cached_tokens or 0]
+
+
+class Run(Shape):
+    """The totals that were last read. When a session is resumed, Vibe starts them again from zero."""
+
+    number: int = 0
+    revision: int = 0
+    counts: tuple[int, ...] = ()
 
 
 class Model(Shape):
@@ -140,7 +150,7 @@ class Vibe(Reader):
         }
         if rows.layer == "usage":
             with rewritten(position, rows):
-                _bill(Conversation.begin(rows, session_id, **facts), meta, source)
+                _bill(Conversation.begin(rows, session_id, **facts), meta, source, position)
             return
         rank = CopyRank.ORIGINAL if meta.session_id else CopyRank.UNPLACED
         parser = Parser(session_id=session_id, folder=folder.name, model=meta.model_id(), copy_rank=rank)
@@ -150,15 +160,21 @@ class Vibe(Reader):
         yield from read_lines(source.path, parser, self.recognises, position, rows)
 
 
-def _bill(talk: Conversation, meta: Meta, source: Source) -> None:
+def _bill(talk: Conversation, meta: Meta, source: Source, position: Position) -> None:
     if not (stats := meta.stats) or not any(stats.counts()):
         return
-    carried = _carried_over(meta, stats, Path(source.path))
-    prompt, output, cached = (now - before for now, before in zip(stats.counts(), carried.counts(), strict=True))
     at = moment(meta.end_time)
     revision = revision_at(at) or source.modified_ns // 10**6
+    last = msgspec.msgpack.decode(position.state or b"\x80", type=Run)
+    if revision < last.revision:
+        return  # An older copy.
+    run = last.number + any(now < then for now, then in zip(stats.counts(), last.counts, strict=False))
+    position.state = msgspec.msgpack.encode(Run(run, revision, tuple(stats.counts())))
+    carried = Stats() if run else _carried_over(meta, stats, Path(source.path))
+    prompt, output, cached = (now - before for now, before in zip(stats.counts(), carried.counts(), strict=True))
+    key = f"{talk.session_id}:total{run or ''}"
     talk.bill(
-        f"{talk.session_id}:total", 0, at or talk.thread.started_at, meta.model_id(), (prompt, output, cached, 0),
+        key, 0, at or talk.thread.started_at, meta.model_id(), (prompt, output, cached, 0),
         includes_cache=True, is_aggregate=True, request_count=None, revision=revision,
         reported_cost_usd=stats.session_cost and max(stats.session_cost - (carried.session_cost or 0), 0),
     )  # fmt: skip

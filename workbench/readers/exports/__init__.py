@@ -8,7 +8,8 @@ from typing import Any
 from workbench.readers.contract import Position, Reader, Root, Source, Walk
 from workbench.readers.records import Rows
 
-LISTING = re.compile(r"(?:^|[/\\])conversations(?:-\d+)?\.(json|zip)$")
+# OpenAI's privacy portal sends a zip that holds others, such as `Conversations__ID-chatgpt-0001.zip`.
+LISTING = re.compile(r"(?:^|[/\\])(?:conversations(?:-\d+)?|Conversations_[\w-]+(?=\.zip))\.(json|zip)$")
 
 
 class Exports(Reader):

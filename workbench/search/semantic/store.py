@@ -8,7 +8,6 @@ import numpy as np
 
 from workbench.archive.catalog import Catalog
 from workbench.archive.quoting import QuotingFile, files_in, path_of
-from workbench.caches import fingerprint
 from workbench.models.embedders import Embedder, Vectors
 from workbench.search.results import Bounds, Found
 
@@ -134,4 +133,4 @@ def unpacked(vectors: list[bytes]) -> Vectors:
 
 
 def _name_of(embedder: Embedder) -> str:
-    return f"semantic-{fingerprint(embedder.identity)[:16]}"
+    return f"semantic-{embedder.model_id}"

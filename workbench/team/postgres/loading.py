@@ -69,7 +69,7 @@ class Loader:
             embedded = self._renew_vectors(connection, there, index, behind) if index else []
             there.write({*changed["figures"], *changed["text"], *embedded})
             there.finish(token, self._key() if self._is_whole else "")
-            there.link(changed["figures"])
+            there.link(sorted({*changed["figures"], *changed["text"]}))
         if self._pushed.sent_sessions > len(there.held["figures"]) // 2:
             there.analyse()
 
@@ -116,7 +116,7 @@ class Loader:
     def _renew_vectors(
         self, connection: Connection, there: Holdings, index: "SemanticIndex", behind: Container[str]
     ) -> list[str]:
-        model, held = vectors.model_id(index.embedder), there.held["text"]
+        model, held = index.embedder.model_id, there.held["text"]
         missing = [name for name in there.sessions("text") if held[name].model_id != model and name not in behind]
         there.delete("passages", missing)
         self._pushed.sent_bytes += vectors.copy(connection, self._origin.id, index, missing)

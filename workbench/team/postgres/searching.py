@@ -75,7 +75,7 @@ def _nearest(
     if not (vectors.use_pgvector(connection) and counts.keys() - {None}):
         raise WorkbenchError("No embeddings are there. With pgvector, run `workbench embed` and push with --text.")
     embedder = models.fetch_embedder()
-    if (model := vectors.model_id(embedder)) not in counts:
+    if (model := embedder.model_id) not in counts:
         names = ", ".join(name for (name,) in connection.execute("select distinct model from passages order by 1"))
         raise WorkbenchError(f"The embeddings there are of {names}, and this machine's model is {embedder.name}.")
     (vector,) = embedder.embed([masked(text)[:CHARACTERS]])

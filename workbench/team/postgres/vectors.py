@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING
 
 import psycopg
 
-from workbench.caches import fingerprint
 from workbench.sqltext import filled, identifier
 from workbench.team.postgres import schema
 from workbench.team.postgres.server import PUSHED, Connection
 
 if TYPE_CHECKING:
-    from workbench.models.embedders import Embedder
     from workbench.search.semantic.index import SemanticIndex
 
 COLUMNS = {
@@ -23,10 +21,6 @@ COLUMNS = {
 }  # fmt: skip
 
 _MOST_INDEXED = 4000  # Dimensions. Longer vectors are compared one by one.
-
-
-def model_id(embedder: "Embedder") -> str:
-    return fingerprint(embedder.identity)[:16]
 
 
 def use_pgvector(connection: Connection) -> bool:
@@ -53,7 +47,7 @@ def prepare(connection: Connection, index: "SemanticIndex") -> str | None:
     except psycopg.errors.InsufficientPrivilege:
         return "this role may not set up pgvector. An administrator can, with `create extension vector`"
     for row in index.store.file.rows("select length(vector) / 2 as size from passages limit 1"):
-        name = f"passages_by_{(model := model_id(index.embedder))}"
+        name = f"passages_by_{(model := index.embedder.model_id)}"
         if row["size"] <= _MOST_INDEXED and connection.execute("select to_regclass(%s)", [name]).fetchone() == (None,):
             # Only the table's owner may, and another machine may just have.
             with suppress(psycopg.errors.InsufficientPrivilege, psycopg.errors.UniqueViolation):
@@ -75,7 +69,7 @@ def copy(connection: Connection, origin: str, index: "SemanticIndex", sessions: 
 def _rows(index: "SemanticIndex", sessions: list[str]) -> Iterator[tuple[object, ...]]:
     import numpy as np
 
-    model = model_id(index.embedder), index.embedder.name.replace("\\", "/").rpartition("/")[2]  # It may be a path.
+    model = index.embedder.model_id, index.embedder.name.replace("\\", "/").rpartition("/")[2]  # It may be a path.
     # An LCM summary is in no table that is sent.
     query = "select * from passages where session_id = ? and (key >= 0 or role = 'title') order by id"
     for session in sessions:
