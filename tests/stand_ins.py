@@ -9,7 +9,7 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import TypeAdapter
@@ -127,12 +127,13 @@ class OpenAI(StandIn):
 
 
 class OpenRouter(OpenAI):
-    """A call that comes back without the signature of the thought before it is refused."""
+    """It refuses a call of the present turn that comes back without the signature of its thought."""
 
     model, api = "openai/gpt-4o", "openrouter"
 
     def results_in(self, body):
-        assert all(one["reasoning_details"][0]["data"] == "signed" for one in body["messages"] if one.get("tool_calls"))
+        turn = takewhile(lambda one: one["role"] != "user", reversed(body["messages"]))
+        assert all(one["reasoning_details"][0]["data"] == "signed" for one in turn if one.get("tool_calls"))
         return super().results_in(body)
 
     def events(self, reply, number):

@@ -22,6 +22,7 @@ from workbench.errors import UsageError
 from workbench.kernels import OwnPython, kernel_config
 from workbench.processes import workbench_command
 from workbench.readers.sqlite import address_of
+from workbench.team.targets import Folder
 from workbench.why.budgets import matches
 from workbench.zones import zone_in_variable
 
@@ -131,3 +132,11 @@ def test_pi_bills_its_summaries_and_hour_long_cache_writes(home, rows):
     (folder := home / ".pi/agent/sessions").mkdir(parents=True)
     (folder / "t_s1.jsonl").write_bytes(encode(one | {"timestamp": START.isoformat()} for one in entries))
     assert rows("select cost_usd from requests order by 1") == [(Decimal("0.0075"),), (Decimal("0.01"),)]
+
+
+def test_a_team_folder_is_empty_despite_what_windows_leaves_there(tmp_path):
+    (tmp_path / "share").mkdir()
+    (tmp_path / "share/desktop.ini").touch()
+    assert Folder(tmp_path / "share").is_empty()
+    (tmp_path / "share/notes.txt").touch()
+    assert not Folder(tmp_path / "share").is_empty()

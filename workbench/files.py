@@ -69,12 +69,12 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
-        _move(draft, path)
+        move_into_place(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _move(draft: Path, path: Path) -> None:
+def move_into_place(draft: Path, path: Path) -> None:
     """Windows refuses while another process, such as a virus scanner, has either file open."""
     for _ in range(40 if sys.platform == "win32" else 0):
         try:

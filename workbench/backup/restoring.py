@@ -1,5 +1,6 @@
 """Put a backup in the Workbench folder. All is checked and made ready beside it, and what was there is set aside."""
 
+import os
 import shutil
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
@@ -61,7 +62,8 @@ def restore(file: str | Path, passphrase: str | None, *, replace: bool = False, 
             missing = len(_sessions_in(home) - sessions)
         # An older login would bring back a revoked link or a changed password.
         kept = {_LOGIN, f"{_LOGIN}-journal"} if (home / _LOGIN).exists() else set()
-        stack.enter_context(ledger.store.locked(to_write=ledger.store.exists()))
+        if os.name != "nt":  # Windows moves no folder in which a file is open, and the lock lies in the ledger's.
+            stack.enter_context(ledger.store.locked(to_write=ledger.store.exists()))
         aside = _swap(home, staged, kept)
     return Restored(True, about.created_at, files, size, len(sessions), aside, missing, forgotten, bool(kept))
 

@@ -22,6 +22,7 @@ from workbench.files import OWN_LEDGER, private_file, private_folder, replacing,
 from workbench.ledger import DeclinedError, Ledger
 from workbench.ledger.canonical import sync_folder
 from workbench.ledger.transfer.envelopes import NEEDS_PASSPHRASE
+from workbench.readers.sqlite import address_of
 from workbench.state import StateFile
 
 _CATALOG, _SEGMENTS = f"{ARCHIVE}/catalog.sqlite", f"{ARCHIVE}/segments"
@@ -93,7 +94,7 @@ def _snapshot(path: Path, scratch: Path) -> Path:
     copy = private_file(scratch / path.name)
     try:
         with (
-            closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=60)) as source,
+            closing(sqlite3.connect(address_of(path, "mode=rw"), uri=True, timeout=60)) as source,
             closing(sqlite3.connect(copy)) as target,
         ):
             source.backup(target)

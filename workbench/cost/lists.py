@@ -108,6 +108,6 @@ def _rule(model: str, per_token: list[Any], above_context: int = 0) -> list[Pric
             "above_context": above_context,
             **dict(zip(_RATES, rates, strict=True)),
         }
-        return [msgspec.convert(fields, PriceRule)]
+        return [msgspec.convert(fields, PriceRule)] if model.isprintable() else []
     except (ValueError, TypeError, InvalidOperation):
         return []

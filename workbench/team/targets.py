@@ -12,9 +12,11 @@ from typing import NamedTuple
 from workbench.caches import fingerprint
 from workbench.config import Config, patterns_of
 from workbench.errors import UsageError
-from workbench.files import require_folder, unique_name, workbench_home
+from workbench.files import move_into_place, require_folder, unique_name, workbench_home
 from workbench.scope import Scope
 from workbench.team.layout import MARKER
+
+_LEFT_BY_SYSTEMS = ("desktop.ini", "Thumbs.db", "lost+found", "System Volume Information", "$RECYCLE.BIN")
 
 
 class Listed(NamedTuple):
@@ -94,7 +96,7 @@ def target_at(address: str) -> Target:
 
 
 def _spelled(given: str, base: Path) -> str:
-    if not (given := given.strip().removeprefix("file://")):
+    if not (given := re.sub(r"^file://(/(?=[A-Za-z]:))?", "", given.strip())):
         raise UsageError("The folder or address is empty.")
     if partial := re.match(r"(?i)(s3|postgres(?:ql)?):(?!//[^/])", given):
         raise UsageError(f'That is no whole address. It starts with "{partial[1].lower()}://" and a name.')
@@ -126,7 +128,7 @@ class Folder(Target):
         return found
 
     def is_empty(self) -> bool:
-        return not any(self.path.glob("[!.]*"))
+        return all(path.name in _LEFT_BY_SYSTEMS for path in self.path.glob("[!.]*"))
 
     def read(self, name: str) -> bytes | None:
         with suppress(FileNotFoundError):
@@ -164,7 +166,7 @@ class Folder(Target):
             with suppress(OSError):  # Some shares have no modes.
                 draft.chmod(mode & 0o666)
             if is_going := may_go():
-                draft.replace(path)
+                move_into_place(draft, path)
             return is_going
         finally:
             draft.unlink(missing_ok=True)
