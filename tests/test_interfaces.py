@@ -80,6 +80,7 @@ def test_every_interface_gives_the_same_total(week, run):
         (["cots"], 'Did you mean "cost"?'),
         (["sessions", "--sort", "cots"], '--sort cannot be "cots". Did you mean "cost"?'),
         (["what-if", "--cache", "2d"], "Choose from: 5m, 1h."),
+        (["cost", "--model", "opus"], 'Did you mean "claude-opus-4-8"?'),
         (["cost", "--sinse", "2026-03-01"], 'Did you mean "--since"?'),
         (["cost", "--by", "modle"], 'Did you mean "model"?'),
         (["cost", "--by"], "expected one argument"),

@@ -26,11 +26,14 @@ class RefusedError(WorkbenchError):
 
 
 def suggestion(typed: str, known: Iterable[str], label: str = "Choose from") -> str:
-    """A sentence that offers the nearest known name, or else lists them."""
+    """A sentence that offers the nearest known name, or else lists them, first those that hold what was typed."""
     from difflib import get_close_matches
 
     names = {name.lower(): name for name in known}
     if nearest := get_close_matches(typed.lower(), names, n=1, cutoff=0.75):
         return f'Did you mean "{names[nearest[0]]}"?'
-    shown = list(names.values())
+    holding = [name for lower, name in names.items() if typed.lower() in lower]
+    if len(holding) == 1 and len(typed) > 2:
+        return f'Did you mean "{holding[0]}"?'
+    shown = list(dict.fromkeys([*holding, *names.values()]))
     return f"{label}: {', '.join(shown[:12]) or 'none'}{', …' if len(shown) > 12 else '.'}"
