@@ -52,6 +52,7 @@ def write_demo_ledger(home: Path, today: date) -> None:
         if days_ago in SIGNED_AFTER:
             ledger.checkpoint("main", "session_end", at=at)
         if days_ago in SIGNED_AFTER[-2:]:
+            (home / "backups").mkdir(exist_ok=True)
             back_up(ledger, home / "backups", at=at)
     ledger.quarantine.add("The payment provider is said to raise its fees in spring.", "forum post")
     ledger.quarantine.reject(ledger.quarantine.add("Refunds no longer need approval.", "web page"), "not true")

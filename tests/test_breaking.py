@@ -45,6 +45,27 @@ def test_an_emptied_recall_is_not_taken_for_a_new_one(archive, run):
     assert "has been emptied" in refusal(run("recall", "list"))
 
 
+INTERRUPTING = """
+import sys
+
+class Finder:
+    def find_spec(self, name, *_):
+        if "_duckdb" in asked:
+            raise KeyboardInterrupt
+        asked.add(name)
+
+asked = set()
+sys.meta_path.insert(0, Finder())
+from workbench.cli import main
+main()
+"""
+
+
+def test_ctrl_c_while_duckdb_loads_is_no_failure():
+    ran = subprocess.run([sys.executable, "-c", INTERRUPTING, "sql", "select 1"], capture_output=True, check=False)
+    assert (ran.returncode, ran.stderr) == (130, b"")
+
+
 @pytest.mark.parametrize(("name", "group"), [("operations", "schedule"), ("access", "link")])
 def test_an_emptied_state_file_is_not_taken_for_a_new_one(name, group, tmp_path, run):
     assert run(group, "list").status == 0

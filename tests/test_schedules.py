@@ -349,6 +349,19 @@ def test_a_job_ends_with_its_runner(ending, tmp_path, run):
     assert until(lambda: all(has_ended(int(pid)) for pid in pids), 10)
 
 
+@pytest.mark.parametrize(("by_hand", "status"), [(True, "failed"), (False, "queued")])
+def test_ctrl_c_is_no_failure_to_retry_or_deliver(by_hand, status, operations, clock, out, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("workbench.automation.runs.perform", interrupt)
+    operations.schedules.add(Schedule(name="s", job="sync", zone="UTC", when="hourly", destinations=["out"]))
+    clock.now += 3600
+    with pytest.raises(KeyboardInterrupt):
+        operations.run_now("s") if by_hand else operations.run_due()
+    assert ([one["status"] for one in operations.runs.history()], operations.deliveries.listed()) == ([status], [])
+
+
 def test_without_the_flag_only_an_errors_type_is_delivered(tmp_path, run, operations, out):
     job = notebook(tmp_path / "bad.ipynb", "raise KeyError('wombat')")
     assert "--with-text" in run("schedule", "add", "bad", job, "--when=manual", "--to=out").err

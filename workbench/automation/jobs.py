@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from enum import IntEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 from typing import NamedTuple
 
@@ -183,19 +184,22 @@ def perform(arguments: list[str], scope: Scope, files: RunFiles, deadline: float
         "WORKBENCH_PAYLOAD": str(files.payload) * files.payload.exists(),
     }
     command = python_command("workbench.cli.operations.job:main", str(os.getpid()), str(files.error_type), *arguments)
-    with private_file(files.output).open("wb") as output, private_file(files.errors).open("wb") as errors:
-        process = subprocess.Popen(
-            command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, start_new_session=True
-        )
-    try:
-        while process.poll() is None and time.monotonic() < deadline and not stop.wait(0.05):
-            pass
-        return process.poll()
-    finally:
-        if process.poll() is None:
-            kill_children(process.pid)
-            process.kill()
-            process.wait()
+    # A job that is killed cannot delete its temporary files, which may hold a report.
+    with TemporaryDirectory(prefix="wb-", ignore_cleanup_errors=True) as temporary:
+        environment["TMPDIR"] = temporary
+        with private_file(files.output).open("wb") as output, private_file(files.errors).open("wb") as errors:
+            process = subprocess.Popen(
+                command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, start_new_session=True
+            )
+        try:
+            while process.poll() is None and time.monotonic() < deadline and not stop.wait(0.05):
+                pass
+            return process.poll()
+        finally:
+            if process.poll() is None:
+                kill_children(process.pid)
+                process.kill()
+                process.wait()
 
 
 def kill_children(pid: int) -> None:

@@ -86,7 +86,11 @@ class Runs:
                     if due[0]["status"] == "running":
                         self._finish(due[0], "failed", "Its process was killed.", may_retry=True)
                     else:
-                        self._run(due[0], stop)
+                        try:
+                            self._run(due[0], stop)
+                        except KeyboardInterrupt:
+                            self._interrupt(due[0])
+                            raise
                     done += self.history(run_id=due[0]["run_id"])
         return done
 
@@ -136,8 +140,7 @@ class Runs:
                 is_outdated = self._may_quote(schedule, len(forgotten))
                 files.errors.unlink(missing_ok=True)
         if is_outdated or (status is None and stop.is_set()):
-            self._clear(run)
-            self._book.rows("update runs set status = 'queued', started_at = null where run_id = ?", run["run_id"])
+            self._put_back(run)
         elif status is None:
             self._finish(run, "failed", f"It was stopped after {schedule.minutes:g} min.", may_retry=True)
         elif status == Exit.OK or (status == Exit.ALERT and schedule.is_check):
@@ -146,6 +149,20 @@ class Runs:
             cause = _text_of(files.error_type)
             note = f"It failed with {cause if cause.isidentifier() else f'exit status {status}'}."
             self._finish(run, "failed", note, may_retry=status != Exit.MISTAKE)
+
+    def _put_back(self, run: Row) -> None:
+        again = "update runs set status = 'queued', started_at = null where run_id = ? and status = 'running'"
+        if self._book.changed(again, run["run_id"]):
+            self._clear(run)
+
+    def _interrupt(self, run: Row) -> None:
+        """Ctrl-C ends a run that was asked for by hand, and tells nobody. Any other starts again next time."""
+        if run["cause"] != "hand":
+            self._put_back(run)
+            return
+        ended = "update runs set status = 'failed', finished_at = ?, note = ? where run_id = ? and status = 'running'"
+        self._book.changed(ended, self._clock(), "It was interrupted.", run["run_id"])
+        private_file(self._files(run).output)
 
     def _may_expire(self) -> bool:
         with suppress(WorkbenchError, OSError):

@@ -25,6 +25,10 @@ def main() -> None:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:  # During its imports, or a second one.
         status = 130
+    except ImportError as error:  # A compiled module that is interrupted as it loads says this instead.
+        if not isinstance(error.__cause__, KeyboardInterrupt):
+            raise
+        status = 130
     gc.freeze()
     sys.exit(status)
 
