@@ -225,3 +225,8 @@ def test_a_cut_compressed_rollout_is_reported(home, run):
     cut = path.rename(f"{path}.zst")
     cut.write_bytes(pyzstd.compress(cut.read_bytes())[:-20])
     assert [problem["path"] for problem in run("doctor", "--json").json["problems"]] == [str(cut)]
+
+
+def test_a_local_model_has_no_list_price(rows):
+    thread = Codex(model_provider="lmstudio").turn("a", model="openai/gpt-oss-20b").count(1000, 0, 100)
+    assert rows("select region, cost_usd from requests", thread) == [("local", None)]

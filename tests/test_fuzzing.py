@@ -146,6 +146,12 @@ def test_a_saved_file_is_read_or_named(parse, sample, tmp_path):
     assert {str(path) in cause for cause in refusals(read, sample)} == {True}
 
 
+@pytest.mark.parametrize("line", ['timezone =\xa0"UTC"', "timezone = “UTC”"])
+def test_a_setting_pasted_from_a_page_is_refused_with_the_cause(line):
+    with pytest.raises(WorkbenchError, match=r"line 1.*no-break spaces or curly quotes"):
+        parse_config(line, "config.toml")
+
+
 def test_each_fact_of_a_markdown_file_lies_on_its_lines(tmp_path):
     def read(content):
         path.write_text(content.decode(errors="replace"), encoding="utf-8")

@@ -134,6 +134,10 @@ def test_pi_bills_its_summaries_and_hour_long_cache_writes(home, rows):
     assert rows("select cost_usd from requests order by 1") == [(Decimal("0.0075"),), (Decimal("0.01"),)]
 
 
+def test_a_pattern_fits_a_folder_whose_accents_lie_apart():
+    assert matches({"project": "cafe\u0301", "path": None}, "Caf\xe9")
+
+
 def test_a_team_folder_is_empty_despite_what_windows_leaves_there(tmp_path):
     (tmp_path / "share").mkdir()
     (tmp_path / "share/desktop.ini").touch()

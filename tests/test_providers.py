@@ -78,6 +78,14 @@ def test_discovery_reads_every_page_and_prices_what_it_knows(provider, run):
     assert listed["fifth"]["input_usd_per_mtok"] is None
 
 
+@pytest.mark.parametrize("provider", [Responses], indirect=True)
+def test_a_model_that_reasons_by_default_is_given_its_tools(provider, run, configure):
+    configure(provider.config.replace("gpt-4o", "gpt-5.6"))
+    provider.script = [sql("select 1"), Reply("One.")]
+    assert run("ask", "Hello", "--json").json["answer"] == "One."
+    assert "reasoning.encrypted_content" in provider.requests[0]["include"]
+
+
 def test_each_preset_has_its_makers_api():
     apis = [Provider(name, PRESETS[name]).api for name in ("openai", "openrouter", "ollama")]
     assert apis == ["responses", "openrouter", "completions"]

@@ -212,6 +212,9 @@ def parse_config(text: str, name: object) -> Config:
         return msgspec.convert(_with_plain_keys(tomllib.loads(text, parse_float=Decimal)), Config, strict=False)
     except (RecursionError, ArithmeticError):
         raise WorkbenchError(f"{name}: A value is nested too deeply, or a number is too large.") from None
+    except tomllib.TOMLDecodeError as error:
+        advice = " It has no-break spaces or curly quotes: type plain ones." * bool(re.search("[\xa0“”‘’]", text))
+        raise WorkbenchError(f"{name}: {error}.{advice}") from None
     except ValueError as error:
         raise WorkbenchError(f"{name}: {_with_advice(str(error).replace('`$.', '`'))}") from None
 

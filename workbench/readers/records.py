@@ -15,7 +15,8 @@ MessageKind = Literal["prompt", "command", "shell", "reply", "error", "delegatio
 KINDS_OF_ROLES: dict[str | None, MessageKind] = {"user": "prompt", "assistant": "reply", "tool": "result"}
 
 LOCAL = "local"  # The region of a model that the user runs. No list price applies to it, whatever its name.
-_LOCAL_PROVIDERS = ("ollama", "lmstudio", "lm-studio", "llama.cpp", "llama-cpp", "llamacpp", "vllm")
+# `oss` is Codex's name for the first two.
+_LOCAL_PROVIDERS = ("ollama", "lmstudio", "lm-studio", "llama.cpp", "llama-cpp", "llamacpp", "vllm", "oss")
 
 
 def region_of(provider: str | None) -> str | None:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from statistics import fmean, variance
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -105,9 +106,14 @@ def client_of(row: Row, clients: dict[str, list[str]]) -> str | None:
 
 def matches(row: Row, pattern: str) -> bool:
     """By a project's name, its path or a folder above that, in any case. `*` fits what has no project too."""
-    path, pattern = (text.replace("\\", "/").lower() for text in (row["path"] or "", pattern))
+    path, pattern = map(_plain, (row["path"] or "", pattern))
     names = [row["project"], *(map(str, [folder := PurePosixPath(path), *folder.parents]) if path else ())]
-    return pattern == "*" or any(name and fnmatchcase(name.lower(), pattern.rstrip("/")) for name in names)
+    return pattern == "*" or any(name and fnmatchcase(_plain(name), pattern.rstrip("/")) for name in names)
+
+
+def _plain(path: str) -> str:
+    """macOS may keep a folder's accents apart from their letters."""
+    return normalize("NFC", path).replace("\\", "/").lower()
 
 
 def _guess(unpriced: int, rows: list[Row]) -> Decimal:

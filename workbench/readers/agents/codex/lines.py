@@ -26,6 +26,7 @@ class Payload(Shape):
     id: str | None = None
     timestamp: Instant | None = None
     cli_version: str | None = None
+    model_provider: str | None = None
     git: Git | None = None
     source: Any = None
     forked_from_id: str | None = None

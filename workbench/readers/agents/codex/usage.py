@@ -5,7 +5,7 @@ from copy import copy
 from datetime import datetime
 
 from workbench.readers.agents.codex.lines import Git, Payload, RolloutParser, parent_of, session_of
-from workbench.readers.records import Request, Rows, Thread
+from workbench.readers.records import Request, Rows, Thread, region_of
 from workbench.readers.shapes import Count, Instant, RunningCount, Shape
 from workbench.readers.worktrees import repository_of
 
@@ -77,6 +77,7 @@ class UsageParser(RolloutParser):
     has_usage_records: bool = False
     continues_a_total: bool = False
     may_inherit: bool = False
+    region: str | None = None
 
     def feed(self, lines: Iterable[tuple[int, Line]], rows: Rows) -> None:
         for number, line in lines:
@@ -119,7 +120,7 @@ class UsageParser(RolloutParser):
             self.may_inherit |= session_of(meta.id) != self.session_id
             self._thread().ancestor_session_id = self.ancestor_id
             return
-        self.continues_a_total = meta.history_base is not None
+        self.continues_a_total, self.region = meta.history_base is not None, region_of(meta.model_provider)
         self.may_inherit = self.continues_a_total or bool(meta.forked_from_id)
         self.facts = Thread(
             self.session_id,
@@ -194,6 +195,7 @@ class UsageParser(RolloutParser):
             0,
             (self.facts or self._thread()).branch,
             self.tier,
+            self.region,
             reasoning_tokens=reasoning,
         )
 
