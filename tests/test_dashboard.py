@@ -225,6 +225,7 @@ def test_an_empty_page_says_where_it_looked_and_the_server_picks_up_new_work(tmp
     with serving(tmp_path, "dashboard", "--port", "0", is_first_run=True) as server:
         visit(page, server, "cost")
         expect(page.locator(".wb-banner")).to_contain_text(str(home / ".claude"))
+        expect(total(page)).to_have_count(0)
         Claude().reply("m1", tokens=(1_000_000, 0, 0, 0)).write(home)
         expect(total(page)).to_have_text("$5.00")
         kernels = psutil.Process(server.process.pid).children()
@@ -264,6 +265,16 @@ def test_dates_can_be_typed_and_back_undoes_a_filter(server, page):
     expect(total(page)).to_have_text("$5.00")
     page.go_back()
     expect(total(page)).to_have_text("$16.25")
+
+
+def test_no_link_or_table_leaves_the_window(server, page):
+    visit(page, server, "why?tab=accounts")
+    expect(panel(page, "Audit").locator("tbody th").first).to_have_text("Counted and priced")
+    for width in (1200, 400):
+        page.set_viewport_size({"width": width, "height": 800})
+        for link in page.get_by_role("navigation", name="Pages").get_by_role("link").all():
+            expect(link).to_be_in_viewport(ratio=0.99)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_a_page_says_when_its_server_has_stopped(tmp_path, chromium):

@@ -102,6 +102,7 @@ def test_the_box_on_the_map_comes_back_as_a_frame(home):
 
 def test_exploring_the_demos_code_graph(tmp_path, chromium):
     with dashboard(tmp_path, chromium, "code-graph", "--demo") as page:
+        page.get_by_role("button", name="Reads and edits").click()
         expect(panel(page, "Files that agents touch")).to_contain_text("billing/ledger/migrate.py")
 
         def find(name):

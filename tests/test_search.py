@@ -100,6 +100,16 @@ def test_colours_accents_and_signs_hide_no_word(typed, text, home):
     assert (hit.message_id, bool(hit.marks)) == ("claude:a", True)
 
 
+@pytest.mark.parametrize(
+    ("typed", "marked"),
+    [("lodz", "Łódź"), ("łódź", "Łódź"), ("strasse", "Straße"), ("GROẞE", "grosse"), ("soster", "søster")],
+)
+def test_a_letter_that_is_spelt_another_way_is_marked_too(typed, marked, home):
+    Claude().reply("a", "Æ ß: die grosse Straße in Łódź, min søster").write(home)
+    (hit,) = workbench.open().search(typed).rows
+    assert [hit.snippet[start:end] for start, end in hit.marks] == [marked]
+
+
 def test_a_title_is_found_unless_it_only_quotes_a_prompt(home):
     (session := Claude("a").user("Go on")).lines.append({"type": "ai-title", "aiTitle": "Walrus", "sessionId": "a"})
     session.write(home)

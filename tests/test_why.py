@@ -5,6 +5,7 @@ Haiku 4.5 costs a fifth.
 """
 
 import json
+import re
 import subprocess
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -306,6 +307,11 @@ def test_the_page_opens_with_sentences_and_leads_to_the_evidence(home, tmp_path,
     with dashboard(tmp_path, chromium, "why") as page:
         expect(page.locator(".wb-sentences").first).to_contain_text("oversized tool results")
         expect(panel(page, "From one period to the next").locator(".mark-rect.role-mark path")).to_have_count(7)
+        panel(page, "From one period to the next").get_by_label("Before").select_option(label="Against June 2026")
+        expect(page.get_by_label("First day")).to_have_value("2026-07-01")
+        expect(page.locator(".wb-sentences p").first).to_contain_text(re.compile("^Jul 1 .* than Jun 1 – Jun 30"))
+        page.get_by_role("button", name="All", exact=True).click()
+        expect(page.get_by_label("Before")).to_have_value("")
         page.get_by_role("button", name="What if").click()
         panel(page, "On a subscription").get_by_role("button", name="$200").click()
         expect(panel(page, "On a subscription")).to_contain_text("subscription of $200 a month")

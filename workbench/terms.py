@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 # Japanese, Chinese, Korean and Thai are indexed by the character, and a word of theirs is a phrase.
@@ -13,6 +14,9 @@ COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 ACCENTS = "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f\u0670]"
 _ACCENTED = re.compile("[\xc0-\u04ff\u1e00-\u1fff]")
+# Letters that have no accent to drop, as the index spells them.
+_SPELT = dict(zip("łøđðħıŧ", "loddhit", strict=True)) | {"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th", "ĳ": "ij"}
+_TO_SPELL = re.compile(f"[{''.join(_SPELT)}]")
 _TERM = r'["“”]([^"“”]+)["“”](\*?)|(\S+)'
 _PIECE = rf"{UNSPACED}|[^\W_{_UNSPACED}]+"
 
@@ -52,9 +56,13 @@ def spaced(text: str) -> str:
 
 def spans_of(terms: list[Term], text: str) -> list[tuple[int, int]]:
     """Where the first few terms stand in a text, whatever their case and accents."""
-    plain = unaccented(text)
-    found = (zip(range(20), re.finditer(pattern_of(term), plain), strict=False) for term in terms)
-    return sorted(match.span() for matches in found for _, match in matches)
+    spelt = _spelt(plain := unaccented(text))
+    patterns = (pattern_of(term._replace(text=_spelt(unaccented(term.text)))) for term in terms)
+    spans = sorted(match.span() for pattern in patterns for match in islice(re.finditer(pattern, spelt), 20))
+    if len(spelt) == len(plain):
+        return spans
+    places = [place for place, letter in enumerate(plain) for _ in _SPELT.get(letter, letter)]
+    return [(places[start], places[end - 1] + 1) for start, end in spans]
 
 
 def pattern_of(term: Term) -> str:
@@ -71,6 +79,10 @@ def pattern_of(term: Term) -> str:
 def _bare(text: str) -> str:
     letters = re.sub(ACCENTS, "", unicodedata.normalize("NFD", text.lower()))
     return unicodedata.normalize("NFC", letters).replace("ς", "σ")
+
+
+def _spelt(plain: str) -> str:
+    return plain if plain.isascii() else _TO_SPELL.sub(lambda letter: _SPELT[letter[0]], plain)
 
 
 def _apart(run: re.Match[str]) -> str:

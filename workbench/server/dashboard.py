@@ -36,7 +36,7 @@ from workbench.server.answering import Answering
 from workbench.server.background import keep_in_sync
 from workbench.server.bodies import MAX_DRAINED_BYTES, CappedServer
 from workbench.server.identity import Gate, Identity
-from workbench.server.kernel_pool import KernelPool
+from workbench.server.kernel_pool import KernelPool, PromptClient
 from workbench.server.page_routes import variables_for
 from workbench.server.routes import routes
 
@@ -166,6 +166,7 @@ def assemble(history: History, listening: Listening, folder: Path, *, allows_wri
     os.environ["JUPYTER_RUNTIME_DIR"] = str(folder)
     server: Any = Dashboard.instance(config=_config(history, listening, folder))
     server.initialize(argv=[], find_extensions=False, new_httpserver=False)
+    server.log.setLevel(logging.ERROR)  # Jupyter sets only its handler's, and so makes a record of every message.
     server.web_app.settings.update(
         gate=Gate(is_shared=listening.is_shared(history.config)),
         session_cookie=f"workbench-{listening.port}",
@@ -210,4 +211,5 @@ def _config(history: History, listening: Listening, folder: Path) -> JupyterConf
     config.KernelPool.update(environment=kernel_environment(folder, variables), allowed_message_types=_WIDGET_MESSAGES)
     config.ContentsManager.files_handler_class = None
     config.KernelManager.autorestart = False
+    config.AsyncKernelManager.client_factory = PromptClient
     return JupyterConfig(config)

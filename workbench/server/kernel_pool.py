@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from queue import Empty
 from typing import Any
 
+from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
 from tornado.web import HTTPError
 from traitlets import Dict
@@ -19,8 +21,9 @@ from workbench.server.identity import Visitor
 
 _SPARE_KERNELS = 2
 _REFILL_AFTER_SECONDS = 2.5  # By then the page that took a kernel has been drawn.
-_WARM_UP = "import gc; gc.disable(); import workbench.views.warm_up; gc.enable()"
+_WARM_UP = "import gc; gc.disable(); import workbench.views.warm_up; gc.freeze(); gc.enable()"
 _CONNECT_SECONDS, _RECONNECT_SECONDS = 180, 15
+_ASK_AGAIN_SECONDS = 0.1
 _OWNERS_SHARE = 1 / 6  # Viewers cannot take these places.
 
 
@@ -32,6 +35,18 @@ class _Seat:
 
 
 _SEAT: ContextVar[_Seat] = ContextVar("seat")
+
+
+class PromptClient(AsyncKernelClient):
+    async def wait_for_ready(self, timeout: float | None = None) -> None:
+        """Until the kernel's output arrives. Jupyter's own client then waits for 0.2 s of silence."""
+        async with asyncio.timeout(timeout):
+            while await self.is_alive():
+                self.kernel_info()
+                with suppress(Empty):
+                    await self.get_iopub_msg(timeout=_ASK_AGAIN_SECONDS)
+                    return
+        raise RuntimeError("The page's kernel has died.")
 
 
 class KernelPool(AsyncMappingKernelManager):

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from workbench.formatting import date_span, short_date, symbol
+from workbench.formatting import date_span, plain, short_date, symbol
 from workbench.views.panel import Content
 from workbench.views.plotting import alt, debug_mode
 from workbench.views.rendering import markdown_text, render
@@ -24,8 +24,13 @@ _AXIS_FORMATS = {"day": "%b %-d", "week": "%b %-d, %Y", "month": "%b %Y", "year"
 
 def spend_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
     """Stacked bars of `cost_usd` by `period` and `series`. The smallest series are drawn as one."""
-    label = f"{json.dumps(symbol(look.currency))} + format(datum.value, datum.value % 1 ? ',.2~f' : ',')"
-    return stacked(frame, look, "cost_usd", "Cost", look.currency.code, label, float(look.currency.per_usd or 1))
+    factor = float(look.currency.per_usd or 1)
+    return stacked(frame, look, "cost_usd", "Cost", look.currency.code, money_label(look), factor)
+
+
+def money_label(look: Look) -> str:
+    """The expression for an axis of money, which reads $2.50 and not $2.5."""
+    return f"{json.dumps(symbol(look.currency))} + datum.label + (test(regexp('[.].$'), datum.label) ? '0' : '')"
 
 
 def tokens_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
@@ -42,7 +47,8 @@ def stacked(
     frame: pl.DataFrame, look: Look, column: str, title: str, unit: str, label: str, factor: float
 ) -> alt.Chart:
     frame = frame.select("period", "series", amount=column)
-    frame = frame.with_columns(pl.col("series").cast(pl.String).fill_null("unknown")).drop_nulls(["period", "amount"])
+    named = pl.col("series").cast(pl.String).fill_null(f"No {look.series}")
+    frame = frame.with_columns(named).drop_nulls(["period", "amount"])
     ranked = frame.group_by("series").agg(pl.col("amount").sum()).sort(["amount", "series"], descending=True)["series"]
     names = ranked.to_list() if len(ranked) <= MAX_SERIES + 1 else ranked.head(MAX_SERIES).to_list()
     rest = f"{len(ranked) - len(names)} others"
@@ -129,7 +135,7 @@ def growth(frame: pl.DataFrame, look: Look) -> alt.Chart:
 def quick_chart(frame: pl.DataFrame, x: str, y: str) -> tuple[alt.Chart, bool]:
     """Bars of the sum of `y` for each `x`, and whether some had to be left out."""
     is_ordered = frame[x].dtype.is_temporal() or frame[x].dtype.is_numeric()
-    labels = frame[x] if is_ordered else pl.Series([str(value) for value in frame[x].to_list()], dtype=pl.String)
+    labels = frame[x] if is_ordered else pl.Series([plain(value) for value in frame[x].to_list()], dtype=pl.String)
     summed = pl.DataFrame({"x": labels, "y": frame[y].cast(pl.Float64)}).group_by("x").agg(pl.col("y").sum())
     summed = summed.filter(pl.col("y").is_finite())
     shown = (
@@ -140,7 +146,7 @@ def quick_chart(frame: pl.DataFrame, x: str, y: str) -> tuple[alt.Chart, bool]:
     marks = [{"x": str(name)[:200], "y": size} for name, size in shown.rows()]
     chart = alt.Chart({"values": marks}).mark_bar(cornerRadiusEnd=2)
     tooltip = [alt.Tooltip("x:N", title=x), alt.Tooltip("y:Q", title=y, format=",.6~f")]
-    sizes = alt.Axis(labelExpr=COMPACT_LABEL, grid=True)
+    sizes = alt.Axis(labelExpr=COMPACT_LABEL, grid=True, tickCount=6)
     if is_ordered:
         ticks = alt.Axis(labelAngle=0, labelOverlap=True, labelSeparation=16)
         chart = chart.encode(
@@ -175,7 +181,9 @@ def _mark(period: date, periods: dict[date, tuple[date, date]], filters: dict[st
 def _bars_over_time(marks: list[dict[str, Any]], look: Look, height: int) -> alt.Chart:
     starts = [str(start) for start in look.periods()] or sorted({mark["period"] for mark in marks})
     label = f"utcFormat(toDate(datum.value), '{_AXIS_FORMATS[look.bucket]}')"
-    axis = alt.Axis(labelExpr=label, labelAngle=0, labelOverlap=True, labelSeparation=24, labelFlush=True)
+    sticks_out = f"scale('x', datum.value) + bandwidth('x') / 2 + 3 * length({label}) > width"
+    align = {"expr": f"{sticks_out} ? 'right' : 'center'"}
+    axis = alt.Axis(labelExpr=label, labelAngle=0, labelOverlap=True, labelSeparation=24, labelAlign=align)
     # A few bars keep a bar's width, and do not fill the panel.
     scale = alt.Scale(domain=starts, paddingInner=0.22, paddingOuter=max(0.1, (7 - len(starts)) / 2))
     chart: alt.Chart = alt.Chart({"values": marks}, height=height).mark_bar(cursor="pointer")

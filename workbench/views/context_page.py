@@ -77,7 +77,7 @@ class ContextPage(StorePage):
             ),
             markdown_table(["Session", "Depth", "Summary"], cells, [False, True, False]),
             frame=rows,
-            note=f"{len(nodes):,} in all{cut}.",
+            note=f"{len(nodes):,} in all{cut}. Each with its depth, and the tokens that went in and came out.",
         )
 
     def _sources(self, title: str) -> Content:

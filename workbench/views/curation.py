@@ -128,7 +128,7 @@ class Curation:
 
         def save(plan: Plan) -> str:
             plan.save(self._memory.plan_file)
-            return f"Saved. To carry it out: workbench memory apply {self._memory.plan_file}"
+            return f"Saved. To carry it out: `workbench memory apply {self._memory.plan_file}`"
 
         def build() -> Content:
             whole = self.plan

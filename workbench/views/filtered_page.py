@@ -14,7 +14,7 @@ from workbench.history import History
 from workbench.readers.shapes import moment
 from workbench.sqltext import filled, query_file
 from workbench.views import tables
-from workbench.views.panel import Content
+from workbench.views.panel import Content, in_dashboard
 from workbench.views.query_page import QueryPage
 from workbench.views.rendering import render
 from workbench.views.theme import Look, colours_of
@@ -64,7 +64,7 @@ class FilteredPage(QueryPage):
         return f"No {'priced ' * (self.TABLE == 'spend')}{self.ROWS} match these filters."
 
     def _is_blank(self) -> bool:
-        return bool(self._failures()) and not self._whole["has_rows"]
+        return not self._whole["has_rows"] and (in_dashboard() or bool(self._failures()))
 
     def _expand(self, query: str, selection: Selection | None = None) -> str:
         bucket = self.look.bucket

@@ -1,5 +1,6 @@
 """The panels of the Ledger page on its backups, and on the devices that can open them."""
 
+import shlex
 from dataclasses import replace
 
 import polars as pl
@@ -31,7 +32,8 @@ class LedgerBackups:
 
         def build() -> Content:
             rows = list_backups(self._page.ledger, verdict=self._page.checked)
-            empty = "It has none. To make one: workbench ledger backup run --out-dir FOLDER"
+            store = shlex.quote(str(self._page.checked.path))
+            empty = f"It has none. To make one, run `workbench ledger backup run --store {store} --out-dir FOLDER`."
             content = self._page.cards(title, list(map(_card, rows)), empty)
             return replace(content, note=_exposure(rows), frame=pl.DataFrame(rows).drop("devices")) if rows else content
 

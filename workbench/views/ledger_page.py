@@ -42,7 +42,7 @@ class LedgerPage(StorePage):
     READERS = ("ledger",)
     COLUMNS = tables.Columns((), ("events",))
     CHOICES = {"state": {"all": "All", "stale": "Stale", "superseded": "Superseded", "current": "Current"}}
-    UNSET = {"store": "Any ledger"}
+    UNSET = {"store": "Choose a ledger"}
     TYPED = {"search": "Search the events"}
     FILTERS = ("store", "search")
 

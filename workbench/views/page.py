@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.history import History
-from workbench.views.panel import Content, Panel, Width
+from workbench.views.panel import FIRST_DRAWING, Content, Panel, Width
 
 _MAX_URL_VALUE = 4000
 
@@ -31,6 +31,7 @@ class Page:
 
     def set(self, /, **changes: object) -> None:
         """Change settings as the page's controls do, and redraw every panel."""
+        FIRST_DRAWING.close()
         with self.history.database.frozen():
             self._change(changes)
             self._redraw(is_new_address=bool(changes))

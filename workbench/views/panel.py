@@ -4,6 +4,7 @@ import os
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
 
 Width = Literal["full", "half", "wide", "narrow"]
 Act = Callable[[], "str | Content"]  # Does something, and says what came of it.
+
+# Holds the tables still while the dashboard first draws a page, which then looks for new rows only once.
+FIRST_DRAWING = ExitStack()
 
 _STATIC_CHART_WIDTHS: dict[Width, int] = {"full": 1100, "wide": 780, "half": 520, "narrow": 300}
 
@@ -140,6 +144,7 @@ class Panel:
         return view
 
     def _receive(self, widget: PanelWidget, request: object, _buffers: object) -> None:
+        FIRST_DRAWING.close()
         scene = self.content.scene
         match request:
             case {"set": dict(changes)}:

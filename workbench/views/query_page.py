@@ -12,7 +12,7 @@ from workbench.history import History
 from workbench.views import charts, figures, tables
 from workbench.views.figures import Figure
 from workbench.views.page import Page
-from workbench.views.panel import HIDDEN, Content, Panel, Width, in_dashboard, is_viewing, message
+from workbench.views.panel import FIRST_DRAWING, HIDDEN, Content, Panel, Width, in_dashboard, is_viewing, message
 from workbench.views.rendering import markdown_text, render
 from workbench.views.theme import Look
 
@@ -39,6 +39,8 @@ class QueryPage(Page):
     def __init__(self, history: History, title: str, **settings: object) -> None:
         self._rows_key, self._rests_until = "", time.monotonic() + _rest_after(0)
         self._tabs: dict[str, str] = {}
+        if in_dashboard():
+            FIRST_DRAWING.enter_context(history.database.frozen())
         try:
             super().__init__(history, title, settings)
         except UsageError as error:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from workbench.formatting import printable, short_store
 
@@ -22,12 +22,17 @@ def templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"json": json.dumps, "short_store": short_store}
+    environment.filters |= {"json": json.dumps, "short_store": short_store, "with_commands": with_commands}
     return environment
 
 
 def render(template: str, **values: object) -> Markup:
     return Markup(templates().get_template(f"{template}.html.j2").render(**values))
+
+
+def with_commands(text: object) -> Markup:
+    """A sentence with the commands that it quotes set as code."""
+    return Markup(re.sub(r"[`“](workbench [^`”]+)[`”]", r"<code>\1</code>", str(escape(text))))
 
 
 def markdown_text(text: str) -> str:

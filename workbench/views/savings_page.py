@@ -5,7 +5,7 @@ from workbench.cost.selection import FILTERS_OF
 from workbench.readers.sqlite import database_stamp
 from workbench.stores import tracedecay
 from workbench.views.filtered_page import FilteredPage
-from workbench.views.panel import Content, Panel
+from workbench.views.panel import HIDDEN, Content, Panel
 from workbench.views.rendering import markdown_text, render
 
 
@@ -17,7 +17,7 @@ class SavingsPage(FilteredPage):
     OVERVIEW = "reports/savings_overview"
     SERIES = ("tool", "project")
     READERS = ("tracedecay",)
-    ROWS = "tool calls"
+    ROWS = "calls of tracedecay"
     REMARK = "Estimated, and an upper bound. Valued at Claude Sonnet's input price"
 
     def recording(self) -> Panel:
@@ -25,6 +25,8 @@ class SavingsPage(FilteredPage):
 
         def build() -> Content:
             is_on, reason = tracedecay.recording()
+            if is_on and self._is_blank():
+                return HIDDEN
             state = f"Recording is {'on' if is_on else 'off'}"
             detail = f"That is {reason}. A running tracedecay server keeps the setting that it started with."
             values = {"is_on": is_on, "state": state, "detail": detail}
@@ -32,9 +34,15 @@ class SavingsPage(FilteredPage):
 
         return self._add("recording", None, build)
 
+    def _is_blank(self) -> bool:
+        """A store with an empty ledger still has its lifetime counters."""
+        return super()._is_blank() and bool(self._failures() or not self._paths())
+
     def _key_of_rows(self) -> str:
-        stores = self.history.attachments.stores().values()
-        return fingerprint([database_stamp(store.path) for store in stores if "savings" in store.reader.tables])
+        return fingerprint(list(map(database_stamp, self._paths())))
+
+    def _paths(self) -> list[str]:
+        return [store.path for store in self.history.attachments.stores().values() if "savings" in store.reader.tables]
 
     def _failures(self) -> dict[str, str]:
         return self.history.attachments.failures

@@ -12,7 +12,7 @@ from workbench.tables.schema import WITHHELD
 from workbench.views.links import reader_link
 from workbench.views.panel import Content, in_dashboard
 from workbench.views.rendering import markdown_table, render
-from workbench.views.theme import ACCENT, Look
+from workbench.views.theme import ACCENT, OTHER, Look
 
 RANKED_ROWS = 10
 LONG_RANKED_ROWS = 200
@@ -111,7 +111,7 @@ def ranking(
         _Row(
             _cells(row, columns, look, roles),
             _filters_of(row, roles.keys),
-            look.colours.get(columns[0], {}).get(row[columns[0]]),
+            look.colours[columns[0]].get(row[columns[0]], OTHER) if look.colours.get(columns[0]) else None,
             float((row.get(measure) or 0) / largest) if largest else None,
             parts.get(row.get(key, ""), []),
         )
@@ -122,6 +122,7 @@ def ranking(
         more += f", together {look.text(measure, rest[measure].sum())}"
     values = {"header": header, "numeric": numeric, "rows": rows, "more": more, "accent": ACCENT, "badges": _BADGES}
     values |= {"toggle": toggle if frame.height > RANKED_ROWS else None, "is_long": is_long}
+    values |= {"has_paths": columns[0] in ("path", "file", "folder") and look.shows_text}
     markdown = f"{markdown_table(header, [[cell.text for cell in row.cells] for row in rows], numeric)}\n\n{more}"
     return Content(lambda is_live: render("ranking", is_live=is_live, **values), markdown.strip())
 
@@ -164,7 +165,8 @@ def grid(frame: pl.DataFrame, page: int, page_size: int) -> Content:
     """One page of any result, with its values as they are."""
     page = max(min(page, -(-frame.height // page_size)), 1)
     start = (page - 1) * page_size
-    rows = [[_cut(_in_full(value)) for value in row] for row in frame.slice(start, page_size).rows()]
+    columns = [_in_full(column.to_list()) for column in frame.slice(start, page_size)]
+    rows = list(zip(*columns, strict=True))
     numeric = [kind.is_numeric() for kind in frame.dtypes]
     values = {
         "header": frame.columns,
@@ -190,10 +192,10 @@ def _filters_of(row: dict[str, Any], known: Sequence[str]) -> dict[str, str] | N
     return {name: row[name] for name in (keys[:1] if keys[0] in _IDS else keys) if row[name] is not None}
 
 
-def _in_full(value: object) -> str:
-    """Years and other small numbers have no separator."""
-    is_large = isinstance(value, int | Decimal) and abs(float(value)) >= 10_000
-    return f"{value:,}" if is_large else plain(value)
+def _in_full(values: list[Any]) -> list[str]:
+    """A column of years or other small numbers has no separators."""
+    is_large = any(isinstance(value, int | Decimal) and abs(float(value)) >= 10_000 for value in values)
+    return [f"{value:,}" if is_large and value is not None else _cut(plain(value)) for value in values]
 
 
 def _cut(text: str) -> str:

@@ -95,6 +95,8 @@ class Look:
             return f"{value:.1%}"
         if column.endswith("seconds"):
             return duration(float(value))
+        if column.endswith("_a_minute") and isinstance(value, float):
+            return f"{value:,.1f}"
         if column.endswith("ratio"):
             return f"{value:,.2f}×"
         if column.endswith("tokens") or column.startswith("tokens_"):

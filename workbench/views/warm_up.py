@@ -1,6 +1,5 @@
 """Imported by a spare kernel: does the work that every page would otherwise do first. It reads no history."""
 
-import gc
 from datetime import date
 
 import duckdb
@@ -23,4 +22,3 @@ _frame: pl.DataFrame = duckdb.sql(
 ).pl()
 charts.content(lambda: charts.spend_over_time(_frame, Look(span=(date(2000, 1, 1), date(2000, 1, 2)))))
 markup.markdown("```python\npass\n```\n```sh\nls\n```\n```json\n1\n```")
-gc.freeze()

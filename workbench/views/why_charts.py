@@ -1,12 +1,11 @@
 """The Why page's charts."""
 
-import json
 from dataclasses import replace
 
 import polars as pl
 
-from workbench.formatting import money, symbol
-from workbench.views.charts import spend_over_time
+from workbench.formatting import money
+from workbench.views.charts import money_label, spend_over_time
 from workbench.views.plotting import alt
 from workbench.views.theme import ACCENT, PALETTE, Look
 from workbench.why.wording import signed
@@ -25,9 +24,8 @@ def waterfall(frame: pl.DataFrame, look: Look) -> alt.LayerChart:
         marks.append(
             {"step": step, "start": start, "end": level, "edge": max(start, level), "shown": shown, "colour": colour}
         )
-    label = f"{json.dumps(symbol(look.currency))} + format(datum.value, ',.2~f')"
-    widest = 1.2 * max(mark["edge"] for mark in marks) or 1
-    axis, scale = alt.Axis(labelExpr=label, tickCount=5, grid=True), alt.Scale(domainMax=widest)
+    axis = alt.Axis(labelExpr=money_label(look), tickCount=5, grid=True)
+    scale = alt.Scale(range=[0, {"expr": "width - 64"}])  # Leaves room for the labels.
     base = alt.Chart({"values": marks}).encode(
         y=alt.Y("step:N", sort=None, title=None, axis=alt.Axis(labelLimit=150, grid=False))
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from datetime import date, timedelta
 from functools import partial
 from textwrap import dedent
 from typing import Any, TypeVar, cast
@@ -21,7 +22,7 @@ from workbench.views.rendering import markdown_text, render
 from workbench.views.theme import Look
 from workbench.why import wording
 from workbench.why.asking import Row, selecting
-from workbench.why.change import Change, period_of
+from workbench.why.change import Change, beside, period_of
 from workbench.why.findings import SMALL_MODELS
 from workbench.why.what_if import WhatIf
 from workbench.why.why import Why
@@ -83,11 +84,16 @@ class WhyPage(FilteredPage):
 
     def result(
         self, title: str, compute: Callable[[], list[Row]], draw: Callable[[pl.DataFrame, Look], Any] | None = None, *,
-        hidden: Sequence[str] = (), note: str = "", empty: str = "", width: Width = "full", tab: Tabs = None,
+        hidden: Sequence[str] = (), note: str = "", empty: str = "", offers_before: bool = False,
+        width: Width = "full", tab: Tabs = None,
     ) -> Panel:  # fmt: skip
-        """A table or a chart of the rows that a function returns."""
+        """A table or a chart of the rows that a function returns, with a choice of the `before` setting if wanted."""
 
         def build() -> Content:
+            choices = {"before": self._earlier_periods()} if offers_before else {}
+            return replace(show(), choices=choices, chosen=self.settings)
+
+        def show() -> Content:
             if not (rows := self._kept((title, self.settings["before"]), compute)):
                 return message(empty or "There is nothing to show.")
             frame = pl.DataFrame(rows, infer_schema_length=None)
@@ -151,6 +157,16 @@ class WhyPage(FilteredPage):
 
         return self.panel(title, build, width, tab)
 
+    def _earlier_periods(self) -> dict[str, str]:
+        """The history's months that begin before the selection does, the latest first."""
+        periods, first = {"": "Against the period before"}, self._whole["first_day"]
+        day = self.selection.since or (self._whole["last_day"] or date.min).replace(day=1)
+        while first and day > first:
+            day = (day - timedelta(days=1)).replace(day=1)
+            periods[f"{day:%Y-%m}"] = f"Against {day:%B %Y}"
+        chosen = self.settings["before"]
+        return periods | {chosen: periods.get(chosen, f"Against {chosen}")}
+
     def _table(self, title: str, frame: pl.DataFrame) -> Content:
         is_long = self.settings["more"] == title
         return tables.ranking(
@@ -164,9 +180,14 @@ class WhyPage(FilteredPage):
         return cast(Result, self._results[key])
 
     def _apply(self, settings: dict[str, str], changes: dict[str, str]) -> dict[str, str]:
-        if settings["before"]:
-            period_of(settings["before"], Selection("UTC"))
+        if changes.get("period") and "before" not in changes:
+            settings["before"] = ""
+        before = settings["before"] and period_of(settings["before"], Selection(self.history.zone), self._now)
         settings = super()._apply(settings, changes)
+        if before and not (self.selection.since or self.selection.until):
+            # The whole history cannot be set against a part of it, so the period that follows is.
+            dates = {"since": str((after := beside(before, 1)).since), "until": str(after.until)}
+            settings = super()._apply(settings | dates, dates)
         self.why = Why(self.history.database, self.history.price_book, self.history.config, self.selection)
         if (of := (self.selection, self._rows_key)) != self._results_of:
             self._results, self._results_of = {}, of

@@ -27,12 +27,15 @@ function showMessage(message) {
   message.scrollIntoView({ block: message.offsetHeight > innerHeight / 2 ? "start" : "center" });
   const word = new URLSearchParams(location.search).get("search")?.toLowerCase().match(/[\p{L}\p{N}]{2,}/u)?.[0];
   const texts = document.createTreeWalker(message, NodeFilter.SHOW_TEXT);
+  const { compare } = new Intl.Collator("en", { sensitivity: "base" }); // Like the search, it takes ł for l and ß for ss.
   while (word && texts.nextNode()) {
-    const start = texts.currentNode.data.toLowerCase().indexOf(word);
+    const { data } = texts.currentNode;
+    const whole = [...data.matchAll(/[\p{L}\p{N}]+/gu)].find(([one]) => !compare(one, word));
+    const start = whole?.index ?? data.toLowerCase().indexOf(word);
     if (start < 0 || texts.currentNode.parentElement.closest("header, summary")) continue;
     const [range, mark] = [new Range(), document.createElement("mark")];
     range.setStart(texts.currentNode, Math.min(start, texts.currentNode.length));
-    range.setEnd(texts.currentNode, Math.min(start + word.length, texts.currentNode.length));
+    range.setEnd(texts.currentNode, Math.min(start + (whole?.[0] ?? word).length, texts.currentNode.length));
     range.surroundContents(mark);
     return mark.scrollIntoView({ block: "center" });
   }

@@ -112,8 +112,9 @@ function attach(holder, send) {
     const taken = [];
     const isFirst = ([index]) => lit.includes(index) || scene.path.includes(index);
     for (const [index, label] of scene.labels.toSorted((a, b) => isFirst(b) - isFirst(a))) {
-      const [middle, half] = [x(index), label.length * 3.2 + 8];
-      if (middle < 0 || middle > width || y(index) < 0 || y(index) > height) continue;
+      if (x(index) < 0 || x(index) > width || y(index) < 0 || y(index) > height) continue;
+      const half = pen.measureText(label).width / 2 + 6;
+      const middle = Math.min(Math.max(x(index), half), width - half);
       const isFree = (at) => taken.every((other) => Math.abs(other[0] - middle) > other[2] + half || Math.abs(other[1] - at) > 20);
       const base = [y(index) - radius(index) - 5, y(index) + radius(index) + 14].slice(0, codes.length < 40 ? 2 : 1).find(isFree);
       if (base === undefined) continue;
