@@ -18,6 +18,7 @@ from hypothesis import HealthCheck, settings
 
 import workbench
 from workbench import cli
+from workbench.tables.engine import duckdb
 
 PROJECT = Path(__file__).parent.parent
 SHARED = PROJECT.parent / "shared"
@@ -27,7 +28,7 @@ AGENT_VARIABLES = (
     "TOKENSAVE_", "TOTAL_RECALL_", "TRACEDECAY_", "VIBE_HOME", "WORKBENCH_BACKUP_", "WORKBENCH_SCOPE",
     "WORKBENCH_TOKEN", "WORKBENCH_URL", "XDG_",
 )  # fmt: skip
-LONGEST = ("dashboard", "notebooks", "push", "sharing", "sync_invariance", "team")
+LONGEST = ("dashboard", "every_reader", "notebooks", "push", "sharing", "sync_invariance", "team")
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -64,6 +65,14 @@ def enter_home(monkeypatch, folder):
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     return enter_home(monkeypatch, tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def one_thread(request, monkeypatch):
+    """On a few rows, DuckDB's other threads add a fifth to the time. Other processes keep theirs."""
+    if not request.node.get_closest_marker("all_threads"):
+        connect = duckdb.connect
+        monkeypatch.setattr(duckdb, "connect", lambda config=(): connect(config={"threads": 1, **dict(config)}))
 
 
 @pytest.fixture

@@ -101,7 +101,7 @@ def prepared(tmp_path_factory):
         (home / "Downloads/export.zip").write_bytes(zipped({"conversations.json": [chatgpt(story())]}))
         for store in (None, home / ".hermes/total-recall", home / "support/.total-recall"):
             signed(store, "Promise: Support is free.", scope="public")
-        for name in ("buckets/acme-agents", "mnt/backups", "mnt/shared", "path/to"):
+        for name in ("buckets/acme-agents", "buckets/bucket", "mnt/backups", "mnt/disk", "mnt/shared", "path/to"):
             (folder / name).mkdir(parents=True)
         nbformat.write(new_notebook(cells=[new_markdown_cell("Mine")]), folder / "path/to/mine.ipynb")
         for name, table in {"notes.db": "items (note)", "teams.db": "owners (project, team)"}.items():

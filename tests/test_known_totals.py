@@ -95,6 +95,7 @@ def test_faults_reported_against_other_tools(name, cases, monkeypatch, run):
 
 
 @pytest.mark.parametrize(("seed", "megabytes"), [(2, 3), (3, 3), (4, 40)])
+@pytest.mark.all_threads
 def test_generated_corpus_equals_its_truth(seed, megabytes, home, run):
     truth = make_corpus(home, megabytes, seed)
 

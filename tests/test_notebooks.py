@@ -10,6 +10,7 @@ import nbformat
 import pytest
 from browsing import TOKEN, WORKBENCH, bars, browser_page, panel, total
 from conftest import PROJECT, notebook_page
+from demo_history import write_demo_history
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 from transcripts import Claude
@@ -29,13 +30,23 @@ def spent(home):
     session.reply("m2", tokens=(1_000_000, 0, 0, 0), model="claude-haiku-4-5").write(home)
 
 
-@pytest.mark.parametrize("history", ["demo", "empty"])
-def test_every_notebook_runs(history, home):
-    if history == "demo":
-        subprocess.run([sys.executable, PROJECT / "data-fixtures/demo_history.py", home], check=True)
+def check_with_nbmake(notebooks):
     command = [sys.executable, "-m", "pytest", "--nbmake", "-p", "no:cacheprovider", "-p", "socket_kernels"]
-    ran = subprocess.run([*command, *NOTEBOOKS], capture_output=True, text=True, cwd=PROJECT / "tests")
-    assert f"{len(NOTEBOOKS)} passed" in ran.stdout, ran.stdout + ran.stderr
+    ran = subprocess.run([*command, *notebooks], capture_output=True, text=True, cwd=PROJECT / "tests")
+    assert f"{len(notebooks)} passed" in ran.stdout, ran.stdout + ran.stderr
+
+
+def test_every_notebook_runs_on_the_demo_in_a_kernel_of_its_own(home):
+    write_demo_history(home)
+    check_with_nbmake(NOTEBOOKS)
+
+
+def test_every_notebook_runs_on_an_empty_history(tmp_path):
+    cells = [cell for path in NOTEBOOKS for cell in [*nbformat.read(path, 4).cells, new_code_cell("%reset -f")]]
+    for number, cell in enumerate(cells):
+        cell.id = str(number)
+    nbformat.write(new_notebook(cells=cells), tmp_path / "all.ipynb")
+    check_with_nbmake([tmp_path / "all.ipynb"])
 
 
 def test_notebooks_are_pages_that_open_with_parameters_and_hold_no_outputs():

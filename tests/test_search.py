@@ -24,6 +24,7 @@ def found(text, mode="words", **options):
     return sorted(hit.message_id or hit.role for hit in workbench.open(tz="UTC").search(text, mode, **options).rows)
 
 
+@pytest.mark.all_threads
 def test_every_needle_of_a_corpus_is_found_once_by_each_mode(home):
     needles = make_corpus(home, 40, 5)["needles"]
     history = workbench.open()

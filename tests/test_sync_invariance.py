@@ -17,6 +17,8 @@ from transcripts import Claude, Codex, encode
 import workbench
 from workbench.archive import upkeep
 
+pytestmark = pytest.mark.all_threads
+
 TABLES = ("requests", "spend", "sessions", "messages", "tool_calls", "file_edits", "sources")
 SYNC = [sys.executable, "-m", "workbench", "sync"]
 

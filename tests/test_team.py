@@ -67,6 +67,7 @@ def manifest_of(target, machine):
     return next(path for path in target.glob("manifests/*") if json.loads(path.read_bytes())["machine"] == machine)
 
 
+@pytest.mark.all_threads
 def test_every_agents_history_reads_the_same_from_two_machines_as_from_its_own(home, tmp_path):
     for fixture in FIXTURES:
         if fixture.reader != "export":
