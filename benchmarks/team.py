@@ -128,6 +128,7 @@ def _reading(home: Path, target: Path, machines: int, rounds: int) -> Iterator[F
     assert totals["cost"]["microdollars"] == true_microdollars(machines), totals
     for by, taken in race(reports, rounds, forget_reports).items():
         yield Figure(f"The month by {by.replace(',', ' and ')}", taken, "s", 5)
+    reports["user"].output()
     yield Figure("The same report again", race({"again": reports["user"]}, rounds)["again"], "s")
     forget_reports()
     yield Figure("Its peak memory", reports["user"].peak_megabytes(), "MB", 4000)

@@ -14,6 +14,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
     corpus, rounds = setting.corpus, setting.rounds(3)
     corpus.archive_anew()
     commands = {"explain": corpus.command("explain", "--json"), "cost": corpus.cost}
+    race(commands, 1)
     yield ratio("`explain`, over a repeat cost report", race(commands, rounds), 2)
     new = race(commands, rounds, lambda: _forget(corpus, "explain", "cost"))
     yield ratio("The same, with neither answer cached", new, 2)
