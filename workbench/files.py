@@ -57,6 +57,11 @@ def unique_name() -> str:
     return os.urandom(8).hex()
 
 
+def await_disk(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a private draft, which takes the place of `path` only when it is whole and on disk."""
@@ -67,8 +72,7 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     try:
         yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
+        await_disk(draft)
         move_into_place(draft, path)
     finally:
         draft.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 from workbench.archive.catalog import Segment
 from workbench.archive.tombstones import Sieve
 from workbench.caches import checksum
-from workbench.files import private_file, private_folder, unique_name
+from workbench.files import await_disk, private_file, private_folder, unique_name
 from workbench.parquet import record_batch, write_parquet
 from workbench.readers.contract import Reader, Source
 from workbench.readers.records import RECORD_TYPES, TABLES, Layer, Rows
@@ -43,12 +43,14 @@ def last_job_number(archive: Path, layer: Layer) -> int:
 
 
 @contextmanager
-def new_segment(archive: Path, layer: Layer, table: str, job_number: int, made: list[Segment]) -> Iterator[Path]:
-    """Yield a draft to write. Once it is safely in place, it is added to `made`."""
+def new_segment(
+    archive: Path, layer: Layer, table: str, job_number: int, made: list[Segment], *, awaits_disk: bool = True
+) -> Iterator[Path]:
+    """Yield a draft to write. Once it is in place, it is added to `made`. It must be on disk before it is listed."""
     draft = private_file(archive / "drafts" / layer / unique_name())
     yield draft
-    with draft.open("rb+") as file:
-        os.fsync(file.fileno())
+    if awaits_disk:
+        await_disk(draft)
     segment = Segment(f"{table}/{job_number:010}-{checksum(draft)}.parquet", draft.stat().st_size)
     draft.replace(archive / "segments" / segment.name)
     made.append(segment)
@@ -94,7 +96,9 @@ class SegmentWriter:
         for table, batches in self._batches.items():
             self._close_batch(table)
             if batches:
-                with new_segment(self._archive, self._layer, table, self._job_number, self.segments) as draft:
+                with new_segment(
+                    self._archive, self._layer, table, self._job_number, self.segments, awaits_disk=False
+                ) as draft:
                     write_segment(draft, table, batches)
                 batches.clear()
 

@@ -14,6 +14,7 @@ from workbench.archive.jobs import Job, Outcome
 from workbench.archive.segments import last_job_number
 from workbench.discovery.registry import READERS
 from workbench.errors import WorkbenchError
+from workbench.files import await_disk
 from workbench.readers.contract import Position, Source
 from workbench.readers.records import Layer
 
@@ -77,6 +78,8 @@ def _read_changed(
             outcomes = run_in_parallel(planned, worker_count, lambda: progress.started(layer, size))
         try:
             for job, outcome in outcomes:
+                for segment in outcome.segments:  # Here, so that no worker waits for the disk.
+                    await_disk(catalog.path_of(segment.name))
                 catalog.publish(layer, outcome.segments, outcome.readings)
                 report.files_read.update(reading.source.key for reading in outcome.readings)
                 report.problems += outcome.problems
