@@ -237,3 +237,9 @@ def test_the_dashboard_follows_a_teams_pushes(target, tmp_path, chromium):
         expect(total(page)).to_have_text("$3.00")
         Machine(tmp_path, "third", "one").write(spending("new", 5)).push(target)
         expect(total(page)).to_have_text("$8.00")
+
+
+def test_an_edit_whose_result_was_never_logged_arrives(tmp_path):
+    write("cursor", (machine := Machine(tmp_path, "laptop")).home)
+    machine.push(tmp_path / "team", text=["*"])
+    assert team_rows(tmp_path / "team", "select count(*) from file_edits") == [(3,)]

@@ -10,9 +10,11 @@ select tool_call_id, message_id as part_id, session_id, number as line, name, in
 from working.tool_calls
 
 -- name: results
+-- A call that has edits has ended, even if nothing tells how.
 select tool_call_id, session_id, finished_at, output, is_error, exit_code, child_session_id, false as is_event
 from working.tool_calls
 where finished_at is not null or output is not null or is_error is not null
+    or tool_call_id in (select tool_call_id from working.file_edits)
 
 -- name: edits
 select tool_call_id, session_id, edited_at, path, operation, lines_added, lines_removed, true as is_confirmed
