@@ -1,14 +1,21 @@
 """Machines that push, each with a home and an archive of its own."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from unittest.mock import patch
 
+from agent_fixtures import opencode
+from agent_fixtures.story import store
 from pyarrow.parquet import ParquetFile
+from remembering import sqlite
+from stories import story, write
+from transcripts import Claude, Codex
 
 import workbench
+from workbench.backup import back_up, restore
 
 
 class Machine:
@@ -40,6 +47,39 @@ class Machine:
     def start(self, *arguments):
         command = [sys.executable, "-m", "workbench", *map(str, arguments)]
         return subprocess.Popen(command, env=os.environ | self.variables, stdout=subprocess.DEVNULL)
+
+
+def machines_with_forks(folder):
+    """One has only forks, and the other their parents. Together they have made 11 requests."""
+    legacy, recorded = Codex("legacy").turn("a").count(1000).count(2000), Codex("recorded").turn("r")
+    middle = legacy.fork("middle").turn("b").count(3000)
+    of_recorded = recorded.record("r1", 1500).record("r2", 2500).fork("of-recorded")
+    of_recorded.lines = [line for line in of_recorded.lines if line["type"] != "token_usage_record"]
+    forks, parents = Machine(folder, "forks"), Machine(folder, "parents").write(legacy, middle, recorded)
+    forks.write(middle.fork("grandchild").turn("c").count(4000), of_recorded.turn("d").record("r3", 3500))
+    forks.write(Codex("stranger").turn("e").count(1000))  # Equal counts alone are no copy.
+    write("opencode", parents.home)
+    path = write("opencode", forks.home)
+    for table in ("part", "message", "session"):
+        sqlite(path, f"delete from {table}")
+    with store(path, "") as put:
+        put("session", "fork", None, "/code/app", "Fork", story().turns[-1].ms + 5000)
+        for key, (message, parts) in (one for turn in story().turns for one in opencode.messages(turn).items()):
+            put("message", f"copy-{key}", "fork", message["time"]["created"], 0, message)
+            put("part", f"copy-{key}", f"copy-{key}", "fork", 0, parts[0])
+    return forks, parents
+
+
+def restored_after_a_later_push(folder, target):
+    """Its backup has the session "early". After that, "late" was pushed too, with its text, and the disk was lost."""
+    machine = Machine(folder, "laptop").write(Claude("early").user("Words of early").reply("e"))
+    machine.do(lambda own: (own.sync(text=True), back_up(folder / "saved.backup", "passphrase")))
+    machine.write(Claude("late").user("Words of late").reply("l")).push(target, text="app")
+    for lost in (machine.own, machine.home / ".claude"):
+        shutil.rmtree(lost)
+    with patch.dict(os.environ, machine.variables):
+        restore(folder / "saved.backup", "passphrase")
+    return machine
 
 
 def team_rows(target, query):

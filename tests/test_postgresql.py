@@ -10,12 +10,12 @@ import pytest
 from conftest import PROJECT, make_corpus
 from databases import PASSWORD, ask, postgres
 from loopback import until
-from machines import Machine, team_rows
+from machines import Machine, machines_with_forks, restored_after_a_later_push, team_rows
 from real_models import with_minilm
 from transcripts import START, Claude, Codex
 
 import workbench
-from workbench.team.allowed import TABLES, tables_of
+from workbench.team.allowed import EVIDENCE, TABLES, tables_of
 
 SECRET = "sk-ant-api03-" + "Zq7" * 12
 
@@ -101,7 +101,7 @@ def test_copies_count_once_as_in_a_folder(url, tmp_path):
     ]
     assert ask(url, "select count(*) from workbench.messages where role = 'assistant'") == [(len(wanted),)]
     history = workbench.open(team=tmp_path / "team")
-    for table in tables_of("figures"):
+    for table in (table for table in tables_of("figures") if table not in EVIDENCE):
         held = history.relation(f"from {table}").columns
         columns = ", ".join(
             name for name in ("machine", *TABLES[table].columns) if name in held and name != "message_ids"
@@ -122,6 +122,19 @@ def test_a_fork_that_shares_only_a_prompt_and_a_patch_of_two_files_count_once(ur
         Machine(tmp_path, name).write(session, patching).push(url, text=["app"])
     assert ask(url, "select session_id from workbench.messages where text = 'Shared'") == [("claude:a",)]
     assert ask(url, "select count(*), count(distinct path) from workbench.file_edits") == [(2, 2)]
+
+
+def test_a_fork_with_new_ids_counts_once(url, tmp_path):
+    for machine in machines_with_forks(tmp_path):
+        machine.push(url)
+    assert ask(url, "select sum(requests), (select count(*) from workbench.requests) from workbench.spend") == [
+        (11, 11)
+    ]
+
+
+def test_a_restored_archive_leaves_no_text_under_its_former_origin(url, tmp_path):
+    restored_after_a_later_push(tmp_path, url).push(url)
+    assert (ask(url, "select count(*) from workbench.requests"), "Words of" in everything(url)) == ([(2,)], False)
 
 
 def test_machines_push_at_once_and_a_killed_push_leaves_nothing(url, tmp_path):

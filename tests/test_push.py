@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 import pytest
 from conftest import contents
-from machines import Machine, decoded, team_rows
+from machines import Machine, decoded, restored_after_a_later_push, team_rows
 from stories import write
 from transcripts import START, Claude, Codex
 
@@ -214,6 +214,16 @@ def test_a_new_origin_that_reaches_no_target_leaves_the_old_one_in_charge(laptop
 
     pushed = laptop.push(target, new_origin=True)
     assert (old.id in pushed.notes[0], laptop.push(target).origin) == (True, pushed.origin)
+
+
+def test_a_restored_archive_pushes_on_keeps_the_figures_and_can_forget_all_its_text(target, tmp_path):
+    laptop = restored_after_a_later_push(tmp_path, target)
+    laptop.push(target, text="app")
+    assert [row.session_id for row in workbench.open(team=target).search("Words").rows] == ["claude:early"]
+    laptop.forget("early")
+    assert laptop.push(target, text="app").notes == []
+    assert team_rows(target, "select session_id from requests order by 1") == [("claude:early",), ("claude:late",)]
+    assert "Words of" not in decoded(target) + decoded(tmp_path / "workbench")
 
 
 def test_a_push_that_stops_at_any_step_leaves_the_old_rows_or_the_new(laptop, target, monkeypatch):

@@ -14,14 +14,14 @@ from browsing import bars, dashboard, panel, total
 from conftest import notebook_page
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from machines import Machine, team_rows
+from machines import Machine, machines_with_forks, team_rows
 from playwright.sync_api import expect
 from stories import FIXTURES, story, write
 from transcripts import START, Claude
 
 import workbench
 from workbench.team import copies
-from workbench.team.allowed import TABLES, allowed_sql, tables_of
+from workbench.team.allowed import EVIDENCE, TABLES, allowed_sql, tables_of
 
 DOLLAR = (200_000, 0, 0, 0)  # Of Opus.
 SETTINGS = """
@@ -78,7 +78,7 @@ def test_every_agents_history_reads_the_same_from_two_machines_as_from_its_own(h
         if is_copied:
             own.push(tmp_path / "team", new_origin=True)
         team = workbench.open(team=tmp_path / "team", tz="UTC")
-        for table in tables_of("figures"):
+        for table in (table for table in tables_of("figures") if table not in EVIDENCE):
             query = f"select {', '.join(TABLES[table].columns)} from once.{table} order by all"
             expected = own.database.internal(f"{allowed_sql(table)} order by all").fetchall()
             assert team.database.internal(query).fetchall() == expected, table
@@ -122,6 +122,19 @@ def test_any_sharing_of_sessions_and_forks_gives_the_union(tmp_path, monkeypatch
                 assert team.sql(f"select sum(cost_usd) from {table}").item() == len(expected), table
 
     check()
+
+
+def test_a_fork_with_new_ids_counts_once_on_a_machine_that_never_had_its_parent(tmp_path):
+    for machine in machines_with_forks(tmp_path):
+        machine.push(tmp_path / "team")
+        team = workbench.open(team=tmp_path / "team")
+    assert team.sql("select session_id, requests from sessions order by 1").rows() == [
+        ("codex:grandchild", 1), ("codex:legacy", 2), ("codex:middle", 1), ("codex:of-recorded", 1),
+        ("codex:recorded", 2), ("codex:stranger", 1), ("opencode:fork", 0), ("opencode:s1", 3),
+    ]  # fmt: skip
+    assert team.sql("select count(*) from context_steps").item() == 11
+    tables = ("requests", "spend", "sessions", "cost_attribution", "timeline")
+    assert len({team.sql(f"select sum(cost_usd) from {table}").item() for table in tables}) == 1
 
 
 def test_the_best_source_of_a_session_wins_whole_across_machines(tmp_path):

@@ -29,7 +29,7 @@ create table if not exists shares (
     model_id text,  -- Of its vectors.
     primary key (origin, session_id, layer)
 );
--- The sessions that share their id, a request or a message with another machine's. One too many does no harm.
+-- The sessions that share their id, a request, a message or an ancestor with another machine's. One too many does no harm.
 create table if not exists links (origin text, session_id text, primary key (origin, session_id));
 -- As in the index of words: no accents or signs, and each character of an unspaced script as a word.
 create or replace function plain(text) returns text language sql immutable parallel safe as $$
@@ -82,6 +82,11 @@ pairs as (
     select own.session_id, other.origin, other.session_id
     from messages as own
     join messages as other on other.message_id = own.message_id and other.origin != own.origin
+    where own.origin = %(origin)s and own.session_id = any(%(sessions)s)
+    union
+    select own.session_id, other.origin, other.session_id
+    from kinship as own
+    join kinship as other on other.kin_hash = own.kin_hash and other.origin != own.origin
     where own.origin = %(origin)s and own.session_id = any(%(sessions)s)
 )
 

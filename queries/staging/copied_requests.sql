@@ -9,7 +9,7 @@ counters as (
         counter_fingerprint,
         min(counter_turn_id) as turn_id,
         bool_or(may_be_inherited) as may_be_inherited,
-        min((started_at, session_id, requested_at, line)) as creation_order,
+        row_number() over (order by min(started_at), min(session_id), min(requested_at), min(line)) as creation_order,
         regexp_extract(request_id, '(.*):[^:]*:[^:]*$', 1) as rollout
     from archived.requests
     join staging.families using (session_id)
@@ -53,7 +53,7 @@ forked as (
     from archived.requests
     join staging.session_facts as facts using (session_id)
     where line_fingerprint is not null
-    qualify request_id != first(request_id) over (
+    qualify request_id != first_value(request_id) over (
         partition by line_fingerprint order by copy_rank, facts.started_at nulls last, session_id, request_id
     )
 )

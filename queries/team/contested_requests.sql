@@ -1,11 +1,12 @@
 -- One row per request of the contested sessions. As on one machine, a session's best source wins whole, but for
--- requests that every source knows by the provider's id.
+-- requests that every source knows by the provider's id. What a fork repeats under new ids is left out.
 with
 
 ranked as (
     select rows.*, seniority, arrival, min(source_rank) over (partition by session_id) as best_rank
     from {table} as rows
     join pushed.standings using (origin, session_id)
+    anti join pushed.copied_requests using (origin, request_id)
 )
 
 select * exclude (seniority, arrival, best_rank)

@@ -22,6 +22,7 @@ from workbench.ledger.canonical import sync_folder
 from workbench.ledger.witness import Pins
 from workbench.sessions.forgetting import clear_outputs
 from workbench.state import exclusively
+from workbench.team.origins import OwnState
 
 _LOGIN = "access.sqlite"
 
@@ -60,6 +61,7 @@ def restore(file: str | Path, passphrase: str | None, *, replace: bool = False, 
         forgotten, missing = _forget_again(home, staged, sessions), None
         with suppress(WorkbenchError):  # A damaged archive is a reason to restore.
             missing = len(_sessions_in(home) - sessions)
+        _inherit_origins(home, staged)
         # An older login would bring back a revoked link or a changed password.
         kept = {_LOGIN, f"{_LOGIN}-journal"} if (home / _LOGIN).exists() else set()
         if os.name != "nt":  # Windows moves no folder in which a file is open, and the lock lies in the ledger's.
@@ -116,6 +118,14 @@ def _forget_again(home: Path, staged: Path, sessions: set[str]) -> int | None:
         clear_outputs(staged / "notebooks")
         erase(restored, newer)
     return len(sessions.intersection(one.session_id for one in newer)) if is_known else None
+
+
+def _inherit_origins(home: Path, staged: Path) -> None:
+    origins = [(restored := OwnState(Catalog(staged / ARCHIVE))).id()]
+    with suppress(WorkbenchError):
+        if catalog := _catalog_in(home):
+            origins += [(replaced := OwnState(catalog)).id(), *replaced.inherited()]
+    restored.inherit(origins)
 
 
 def _move_pins(staged: Path, about: About, ledger: Ledger) -> None:

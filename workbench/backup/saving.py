@@ -24,6 +24,7 @@ from workbench.ledger.canonical import sync_folder
 from workbench.ledger.transfer.envelopes import NEEDS_PASSPHRASE
 from workbench.readers.sqlite import address_of
 from workbench.state import StateFile
+from workbench.team.origins import OwnState
 
 _CATALOG, _SEGMENTS = f"{ARCHIVE}/catalog.sqlite", f"{ARCHIVE}/segments"
 
@@ -41,6 +42,7 @@ def back_up(target: str | Path, passphrase: str | None, *, overwrite: bool = Fal
     if not passphrase:
         raise DeclinedError(NEEDS_PASSPHRASE, "A backup is always encrypted, so it needs a passphrase.")
     catalog, ledger = Catalog(home / ARCHIVE), Ledger(home=home)
+    OwnState(catalog).id()  # So that a restore knows under which origin later pushes were made.
     about = msgspec.json.encode(About(now, __version__, ledger.witness.folder.name))
     with (
         catalog.writing("backup"),

@@ -33,21 +33,26 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 class Chain:
     """One pass over the first `size` bytes of a file. It ends at the first fault, which is then in `failure`."""
 
-    def __init__(self, file: BinaryIO, size: int) -> None:
-        self._file, self._size = file, size
+    def __init__(self, file: BinaryIO, size: int, known: int = 0) -> None:
+        """The caller will see that the first `known` events end in a hash that has passed before.
+
+        Only that chain's own bytes can lead there, so these are hashed as they stand, and not spelled anew.
+        """
+        self._file, self._size, self._known = file, size, known
         self.failure: Problem | None = None
         self.warnings: dict[str, Problem] = {}
         self._is_cut = False
 
     def __iter__(self) -> Iterator[tuple[int, Record, Encoder]]:
         """Each event with its line's number, and a function that gives its canonical form."""
-        previous, number = None, 0
+        previous, number, known = None, 0, self._known
         for lines in self._blocks():
             for line in lines:
                 number += 1
                 try:
                     record, encode = _decode(line), _encode
-                    stored, body = record.pop("hash"), _encode(record)
+                    stored = record.pop("hash")
+                    body = _encode(record) if number > known else line.replace(f',"hash":"{stored}"'.encode(), b"", 1)
                     is_plain = sha256(body).hexdigest() == stored and len(line) == len(body) + _HASH_BYTES
                 except (ValueError, KeyError, RecursionError):
                     is_plain = False

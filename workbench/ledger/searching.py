@@ -27,7 +27,8 @@ class Ranking:
         # Counting a term's longest piece is much quicker than finding each whole match, and ranks as well.
         pieces = [terms.unaccented(max(term.pieces or [term.text], key=len)) for term in self._terms]
         self._finders = [
-            (piece, re.compile(terms.pattern_of(term)).search) for piece, term in zip(pieces, self._terms, strict=True)
+            (piece, _between_spaces(term), re.compile(terms.pattern_of(term)).search)
+            for piece, term in zip(pieces, self._terms, strict=True)
         ]
         self._limit, self._session_id, self._scopes = limit, session_id, scopes
         self._best: list[tuple[float, int, Record]] = []
@@ -36,8 +37,8 @@ class Ranking:
     def visit(self, number: int, _line: int, event: Record, _encode: object) -> None:
         stored, score = str(event.get("text") or ""), 0.0
         text = stored.lower()
-        for piece, find in self._finders:
-            if not ((count := text.count(piece)) and find(text)):
+        for piece, spaced, find in self._finders:
+            if not ((count := text.count(piece)) and (spaced in text or find(text))):
                 # Only an accent or a colour's code could still be hiding it.
                 if (stored.isascii() and "\x1b" not in stored) or not find(text := terms.unaccented(stored)):
                     return
@@ -61,6 +62,11 @@ class Ranking:
         start = max(next(iter(terms.spans_of(self._terms, text)), (0,))[0] - 50, 0)
         start *= len(text) > _SNIPPET_CHARACTERS
         return "…" * bool(start) + one_line(text[start:], _SNIPPET_CHARACTERS)
+
+
+def _between_spaces(term: terms.Term) -> str:
+    """The usual form of a match, which is found without a pattern."""
+    return f" {terms.unaccented(' '.join(term.pieces) if term.is_indexed else term.text)} "
 
 
 def one_line(text: str, characters: int) -> str:

@@ -56,8 +56,8 @@ def verify(
     """Nothing that `visit` is shown may be used unless the verdict is sound.
 
     The chain commits to all content, so the state's hash shows only a signer's own mistake. It is taken for the
-    newest checkpoint alone, as each would need a pass of its own. `is_quick` leaves it out
-    if that one has passed before.
+    newest checkpoint alone, as each would need a pass of its own. `is_quick` leaves it out if that one has
+    passed before, and does not test again how the events that have passed are spelled.
     """
     with ExitStack() as stack:
         # Writers only add, or else replace the file, so they need not wait for the pass.
@@ -70,7 +70,7 @@ def verify(
         newest = signed[-1] if signed else Checkpoint("", event_count=0)
         claims = signatures.claims + [Claim(pins.event_count, pins.last_event_hash, "rolled_back", "")] * checks_head
         state = State(newest.event_count or 0, newest.last_event_hash)
-        chain, count, last_hash = Chain(file, size), 0, None
+        chain, count, last_hash = Chain(file, size, pins.event_count * (is_quick and checks_head)), 0, None
         seen: dict[int, tuple[int | None, str | None]] = {claim.number: (None, None) for claim in claims}
         checks_state = not (is_quick and newest.checkpoint_id in pins.checkpoints)
         stated, awaited = state.count if checks_state else 0, set(pins.written if checks_head else ())

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from workbench.sqltext import query_file
+
 Layer = Literal["figures", "text"]  # Text goes only for the projects that opt in.
 
 IDENTITY = ("origin", "user", "machine")  # Every row that is sent starts with these.
@@ -43,6 +45,13 @@ class Sendable(NamedTuple):
     @property
     def columns(self) -> list[str]:
         return self.names.split()
+
+    def choice(self, rows: str) -> str:
+        """The SQL that takes, of the contested sessions in `rows`, what counts."""
+        if self.key == "session_id":
+            return query_file("team/contested_sessions").format(table=rows)
+        reply = "request_id" if self.key == "request_id" else "message_id"
+        return query_file("team/contested_rows").format(table=rows, key=self.key, reply=reply)
 
 
 TABLES = {
@@ -122,6 +131,14 @@ TABLES = {
         "message_id",
         "session_id message_id ordinal created_at is_logged tokens_before tokens_after is_mid_task",
     ),
+    "fingerprints": Sendable(
+        "figures",
+        "request_id",
+        "session_id request_id line_fingerprint counter_fingerprint counter_turn_id may_be_inherited copy_rank "
+        "requested_at line ancestor_session_id",
+        f"({query_file('team/fingerprints')}\n)",
+    ),
+    "kinship": Sendable("figures", "session_id", "session_id kin_hash", f"({query_file('team/kinship')}\n)"),
     # The views that these are read from mask secrets.
     "titles": Sendable("text", "session_id", "session_id title is_quoted", "staging.session_titles"),
     "messages": Sendable(
@@ -139,6 +156,9 @@ TABLES = {
         "text", "tool_call_id", "tool_call_id session_id message_id edited_at path operation lines_added lines_removed"
     ),
 }
+
+
+EVIDENCE = ("fingerprints", "kinship")  # These only serve to find copies, and are none of a team's tables.
 
 
 def tables_of(layer: Layer) -> list[str]:

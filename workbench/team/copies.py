@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from workbench.archive.catalog import Catalog, Segment
 from workbench.files import replacing, unique_name
-from workbench.sqltext import literal, query_file, read_parquet, typed_columns
+from workbench.sqltext import literal, named_queries, query_file, read_parquet, typed_columns
 from workbench.tables.engine import connect
 from workbench.team import snapshots
 from workbench.team.layout import columns_of
@@ -22,10 +22,11 @@ TABLES = {
     "standings": typed_columns(
         "origin session_id is_outranked:BOOLEAN seniority:BIGINT arrival:BIGINT fullness:BIGINT"
     ),
+    "copied_requests": typed_columns("origin request_id"),
     "contested_spend": columns_of("spend"),
 }
 
-_KEYS = {"requests": "request_hash", "sessions": "session_id"}
+_KEYS = {"requests": "request_hash", "sessions": "session_id", "kinship": "kin_hash"}
 _KEYS_AT_ONCE = 12_000_000
 _MEMORY_LIMIT = "2GB"
 
@@ -35,11 +36,18 @@ def rows_of(catalog: Catalog, segments: list[Segment], table: str) -> str:
     return f"select * from {read_parquet(paths)}" if paths else snapshots.no_rows(TABLES[table])
 
 
+def fork_steps() -> dict[str, str]:
+    """They end in `pushed.copied_requests`, by the rules that hold on one machine. Each reads those before it."""
+    written = named_queries("team/forks")
+    names = "archived.requests staging.session_facts staging.families staging.copied_requests pushed.copied_requests"
+    return {name: written.get(name.replace(".", "_")) or query_file(name.replace(".", "/")) for name in names.split()}
+
+
 def renew(catalog: Catalog, segments: list[Segment], old: Snapshot, new: Snapshot) -> list[Segment] | None:
     """A segment for each of `TABLES`, or None if those there still hold. It notes in `new` who has copies."""
 
     def files(snapshot: Snapshot, origin: str) -> list[list[str] | None]:
-        return [snapshot[origin].files.get(table) for table in _KEYS] if origin in snapshot else []
+        return [snapshot[origin].files.get(table) for table in (*_KEYS, "fingerprints")] if origin in snapshot else []
 
     if not (changed := {origin for origin in {*old, *new} if files(old, origin) != files(new, origin)}):
         return None
@@ -54,15 +62,22 @@ def renew(catalog: Catalog, segments: list[Segment], old: Snapshot, new: Snapsho
         contesting = {origin for (origin,) in work.rows("select distinct origin from pushed.standings")}
         new |= {origin: replace(member, has_copies=origin in contesting) for origin, member in new.items()}
         work.show("requests", linked := _linked(pairs, changed))
+        work.show("fingerprints", linked)
+        for name, query in fork_steps().items():
+            work.create(f"table {name}", query)
         chosen = query_file("team/contested_requests").format(table="pushed.requests")
         work.create("view working.contested_requests", chosen)
-        earlier = rows_of(catalog, segments, "contested_spend")
-        kept = f"from ({earlier}) where origin not in {literal(sorted(linked | changed))}"
+
+        def updated(table: str, query: str) -> Segment:
+            kept = f"from ({rows_of(catalog, segments, table)}) where origin not in {literal(sorted(linked | changed))}"
+            return work.save(table, f"{kept} union all by name ({query}\n)")
+
         live = "select distinct * from pushed.links semi join pushed.standings using (origin, session_id)"
         return [
             work.save("links", live),
             work.save("standings", "from pushed.standings"),
-            work.save("contested_spend", f"{kept} union all by name ({query_file('team/contested_spend')})"),
+            updated("copied_requests", "from pushed.copied_requests"),
+            updated("contested_spend", query_file("team/contested_spend")),
         ]
 
 

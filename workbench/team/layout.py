@@ -28,13 +28,13 @@ ADDED = {
 
 # A column's type follows from its name, and any other is a count. To change one is to change the format.
 _TYPES = {
-    r"(is|has|lasts)_.*": "BOOLEAN",
+    r"(is|has|lasts|may)_.*": "BOOLEAN",
     r".*_at": "TIMESTAMPTZ",
     r".*_usd": "DECIMAL(18, 6)",
     r".*(seconds|_per_token|_share|_pressure)": "DOUBLE",
     r".*_id|origin|user|machine|agent|agent_version|account|project|branch|model|tier|region|.*source|basis|vocabulary|"
     r".*kind|name|cause|role|category|outcome|confidence|grade|signal|penalty|title|text|thinking|input|output|path|"
-    r"operation": "VARCHAR",
+    r"operation|.*_fingerprint": "VARCHAR",
     r".*_ids": "VARCHAR[]",
     r"rates": 'STRUCT(above_context BIGINT, region VARCHAR, "input" BIGINT, output BIGINT, "read" BIGINT, '
     '"write" BIGINT, write_1h BIGINT, "search" BIGINT)',

@@ -4,6 +4,7 @@ import getpass
 import os
 import platform
 import time
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from workbench.archive.catalog import Catalog
@@ -19,6 +20,21 @@ create table if not exists first_pushes (session_id text primary key, at integer
 """
 
 
+_INHERITANCE = """
+-- Those of the archive that a backup was made of, and of the one that it replaced.
+create table origins (id text primary key) without rowid;
+create table cleared (id text, target text, primary key (id, target)) without rowid
+"""
+
+
+class TakenError(WorkbenchError):
+    def __init__(self, origin: "Origin", target: str) -> None:
+        super().__init__(
+            f"Another copy of this archive has pushed to {target} as origin {origin.id}, so nothing was replaced. "
+            "Add --new-origin to go on beside it: what both have counts once."
+        )
+
+
 class Origin(NamedTuple):
     id: str
     user: str
@@ -28,16 +44,19 @@ class Origin(NamedTuple):
 class OwnState:
     def __init__(self, catalog: Catalog) -> None:
         self._file = StateFile(catalog.folder / "pushes.sqlite", _SCHEMA)
+        self._inheritance = catalog.folder / "inheritance.sqlite"
         self._new_id: str | None = None
+
+    def id(self) -> str:
+        with self._file.changing() as database:
+            database.execute("insert or ignore into origin values (1, ?)", [new_token()])
+            return str(database.execute("select id from origin").fetchone()[0])
 
     def origin(self, settings: PushSettings, *, is_new: bool = False) -> Origin:
         """A new one lasts only once it is kept."""
-        with self._file.changing() as database:
-            database.execute("insert or ignore into origin values (1, ?)", [new_token()])
-            (found,) = database.execute("select id from origin").fetchone()
         machine = settings.machine or platform.node().partition(".")[0] or "unknown"
         self._new_id = new_token() if is_new else None
-        return Origin(self._new_id or found, settings.user or _login_name(), machine)
+        return Origin(self._new_id or self.id(), settings.user or _login_name(), machine)
 
     def keep_origin(self) -> None:
         """Call it when a target has been reached, and before anything is sent there."""
@@ -52,13 +71,31 @@ class OwnState:
     def check_own(self, origin: Origin, target: str, token: str, pushed_as: tuple[str, str], *, full: bool) -> None:
         """Refuse to replace a push that this archive did not make, or that it made under other names."""
         if not self._file.rows("select 1 from tokens where token = ?", token):
-            raise taken(origin, target)
+            raise TakenError(origin, target)
         if pushed_as != (origin.user, origin.machine) and not full:
             raise WorkbenchError(
                 f"This archive has pushed as {' on '.join(pushed_as)}, and is now {origin.user} on {origin.machine}. "
                 "If it was copied here, add --new-origin. If only the name has changed, add --full, or set the old "
                 "one under [push] in config.toml."
             )
+
+    def inherit(self, origins: Iterable[str]) -> None:
+        """At a restore. What these origins have sent may be more than this archive knows of."""
+        with StateFile(self._inheritance, _INHERITANCE).changing() as database:
+            database.execute("delete from cleared")
+            database.executemany("insert or ignore into origins values (?)", [(one,) for one in origins])
+
+    def inherited(self, target: str = "") -> list[str]:
+        """Those whose text has not been taken from that target yet."""
+        query = "select id from origins except select id from cleared where target = ?"
+        rows = StateFile(self._inheritance, _INHERITANCE).rows(query, target) if self._inheritance.exists() else []
+        return [row["id"] for row in rows]
+
+    def clear_former(self, target: str, take_text: Callable[[str], None]) -> None:
+        """No `forget` could reach the text of an origin that was left. It goes once, as the original may live on."""
+        for former in sorted(set(self.inherited(target)) - {self.id()}):
+            take_text(former)
+            StateFile(self._inheritance, _INHERITANCE).rows("insert into cleared values (?, ?)", former, target)
 
     def first_pushes(self, sessions: list[str]) -> dict[str, int]:
         """When each was first sent anywhere, in microseconds."""
@@ -67,13 +104,6 @@ class OwnState:
             database.executemany("insert or ignore into first_pushes values (?, ?)", [(one, now) for one in sessions])
             query = "select session_id, at from first_pushes where session_id = ?"
             return dict(tuple(database.execute(query, [one]).fetchone()) for one in sessions)
-
-
-def taken(origin: Origin, target: str) -> WorkbenchError:
-    return WorkbenchError(
-        f"Another copy of this archive has pushed to {target} as origin {origin.id}, so nothing was replaced. "
-        "Add --new-origin to go on beside it: what both have counts once."
-    )
 
 
 def new_token() -> str:

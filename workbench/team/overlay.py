@@ -8,7 +8,7 @@ from workbench.cost.selection import TEAM_FILTERS
 from workbench.sqltext import identifier, literal, named_queries, query_file, rows_as_sql
 from workbench.tables.schema import MACHINE_COLUMNS, describe
 from workbench.team import copies, snapshots
-from workbench.team.allowed import TABLES, tables_of
+from workbench.team.allowed import EVIDENCE, TABLES, tables_of
 from workbench.team.layout import columns_of
 from workbench.team.members import Teams
 from workbench.team.snapshots import Snapshot
@@ -40,7 +40,7 @@ class TeamTables:
             return self._state.once(table)
         if name == "given.machines":
             return self._state.machines()
-        if name in tables_of("figures"):
+        if name in tables_of("figures") and name not in EVIDENCE:
             withheld = _WITHHELD.get(name, "").split()
             columns = (f"null::text as {one}" if one in withheld else one for one in describe(name).columns)
             rows = f"({written}\n)" if written else f"once.{name}"
@@ -64,11 +64,11 @@ class _State:
         contesting = {origin for origin, member in self._snapshot.items() if member.has_copies}
         rows = [self._rows(table, self._snapshot.keys() - contesting)]
         if contesting:
-            shared, key = f"({self._rows(table, contesting)})", TABLES[table].key
-            choice = "requests" if table == "requests" else "sessions" if key == "session_id" else "rows"
-            chosen = query_file(f"team/contested_{choice}").replace("{table}", shared).replace("{key}", key)
+            shared = f"({self._rows(table, contesting)})"
+            special = {"requests": query_file("team/contested_requests").format(table=shared)}
+            special["spend"] = "select * from pushed.contested_spend"
             rows += [f"select * from {shared} anti join pushed.standings using (origin, session_id)"]
-            rows += ["select * from pushed.contested_spend" if table == "spend" else chosen]
+            rows += [special.get(table) or TABLES[table].choice(shared)]
         listed = ", ".join(map(identifier, columns_of(table)))
         united = " union all ".join(f"select {listed} from ({one}\n)" for one in rows)
         return f"select *, {self._team_sql} as team from ({united})"

@@ -20,7 +20,7 @@ from workbench.sqltext import literal, rows_as_sql
 from workbench.team import layout
 from workbench.team.allowed import TABLES, Layer, tables_of
 from workbench.team.layout import Manifest, Marker, Part
-from workbench.team.origins import OwnState, taken
+from workbench.team.origins import OwnState, TakenError
 from workbench.team.outgoing import BATCH_SIZES, Outgoing, Pushed, Rejection, Share, batches
 from workbench.team.targets import Target
 
@@ -36,7 +36,8 @@ class Publisher:
 
     def push(self, *, dry_run: bool = False, full: bool = False, now: datetime | None = None) -> Pushed:
         self._claim(dry_run)
-        self._state.keep_origin()
+        if not dry_run:
+            self._state.keep_origin()
         name, forgotten = layout.manifest_name(self._origin.id), len(self._outgoing.catalog.forgotten())
         content = self._target.read(name)
         old = None if content is None else self._own(content, full)
@@ -53,9 +54,10 @@ class Publisher:
                 self._outgoing.key, settles_at, forgotten, parts, rejected,
             )  # fmt: skip
             if not self._target.swap(name, content, msgspec.json.encode(new)):
-                raise taken(self._origin, self._target.address)
+                raise TakenError(self._origin, self._target.address)
             for unlisted in found.keys() - new.files().keys():
                 self._target.delete(unlisted)
+            self._state.clear_former(self._target.address, self._take_text)
         self._pushed.sessions = sum(part.sessions for part in parts if part.layer == "figures")
         self._pushed.text_sessions = sum(part.sessions for part in parts if part.layer == "text")
         self._pushed.text_projects, self._pushed.rejected = self._outgoing.text_projects, rejected
@@ -73,6 +75,19 @@ class Publisher:
                 raise UsageError(f"{target.address} holds other files. Push to a new or empty folder.")
         if layout.parse_marker(content, f"{target.address}/{layout.MARKER}").is_demo != self._is_demo:
             raise UsageError(f"{target.address} would mix the demo with real history. Push to another folder.")
+
+    def _take_text(self, origin: str) -> None:
+        """Its figures stay, as this archive may lack some. If its own archive lives on, that can still push."""
+        if (content := self._target.read(name := layout.manifest_name(origin))) is None:
+            return
+        old = layout.parse_manifest(content, origin)
+        if (figures := [part for part in old.parts if part.layer == "figures"]) != old.parts:
+            new = replace(old, parts=figures, key="", forgotten=old.forgotten + 1)
+            if not self._target.swap(name, content, msgspec.json.encode(new)):
+                raise WorkbenchError(f"{self._target.address}/{name} has just changed. Push again.")
+        for table in tables_of("text"):
+            for file in self._target.files_under(f"{layout.data_folder(origin)}/{table}"):
+                self._target.delete(file)
 
     def _own(self, content: bytes, full: bool) -> Manifest | None:
         try:

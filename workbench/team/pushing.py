@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from workbench.config import patterns_of
 from workbench.errors import UsageError
-from workbench.team.origins import OwnState
+from workbench.team.origins import Origin, OwnState, TakenError
 from workbench.team.outgoing import Outgoing, Pushed
 from workbench.team.postgres import loader
 from workbench.team.publishing import Publisher
@@ -31,10 +31,8 @@ def push(
         from workbench.archive.erasing import erase
 
         erase(history.catalog, [])
-    with history.catalog.writing("push"):
-        state = OwnState(history.catalog)
-        before = state.origin(config.push)
-        origin = state.origin(config.push, is_new=True) if new_origin else before
+
+    def send(origin: Origin) -> Pushed:
         rules = history.price_book.key, config.accounts
         outgoing = Outgoing(history.catalog, history.connect_apart, rules, origin, patterns, config.push.max_session_mb)
         match scheme_of(address):
@@ -42,10 +40,24 @@ def push(
                 pushed = loader(outgoing, state, address, history).push(dry_run=dry_run, full=full)
             case _:
                 pushed = Publisher(outgoing, state, target_at(address), scope.is_demo).push(dry_run=dry_run, full=full)
-    pushed.notes += [f'No project matches "{one}", so it sends no text.' for one in outgoing.unmatched_patterns]
-    if new_origin:
+        pushed.notes += [f'No project matches "{one}", so it sends no text.' for one in outgoing.unmatched_patterns]
+        return pushed
+
+    with history.catalog.writing("push"):
+        before = (state := OwnState(history.catalog)).origin(config.push)
+        is_restored = before.id in state.inherited()
+        try:
+            pushed = send(state.origin(config.push, is_new=new_origin))
+        except TakenError:
+            if not is_restored:
+                raise
+            pushed = send(state.origin(config.push, is_new=True))  # The target is ahead of the backup.
+    if pushed.origin != before:
         pushed.notes.append(
-            f"What was sent as origin {before.id}, here or to any other target, stays there with any text. "
+            f"This restored archive goes on as a new origin. The figures that were sent as {before.id} stay, and count "
+            "once. That origin's text is taken from each target as you push there."
+            if is_restored
+            else f"What was sent as origin {before.id}, here or to any other target, stays there with any text. "
             "`workbench forget` no longer reaches it."
         )
     return pushed

@@ -33,11 +33,15 @@ def _rewritten(node: exp.Expr) -> exp.Expr | None:
         case exp.Union() if node.args.pop("by_name", None):
             by_name = {one.alias_or_name: one for one in node.right.selects}
             node.right.set("expressions", [by_name.get(name, exp.Null()) for name in node.left.named_selects])
+        case exp.Column() if isinstance(node.find_ancestor(exp.Window, exp.Qualify), exp.Qualify):
+            node.set("table", None)  # The condition moves to an outer query.
         case exp.Struct():
             pairs = (one for field in node.expressions for one in (exp.Literal.string(field.name), field.expression))
             return exp.Anonymous(this="jsonb_build_object", expressions=list(pairs))
         case exp.ArgMax():
             return _sql("(array_agg(:a order by :b desc nulls last))[1]", a=node.this, b=node.expression)
+        case exp.RegexpExtract():  # Of its only group.
+            return _sql("substring(:a from :b)", a=node.this, b=node.expression)
         case exp.IntDiv():
             return exp.Anonymous(this="div", expressions=[node.left, node.right])
         case exp.Anonymous(name="epoch_us"):

@@ -67,10 +67,16 @@ class Holdings:
                     stream.write_row([self._id, session, layer, *held[session]])
 
     def withdraw(self, layer: Layer, sessions: list[str]) -> None:
-        """Vectors go with their text."""
-        has_vectors = layer == "text" and ("passages", "embedding") in schema.columns_there(self._connection)
-        for table in [*tables_of(layer), *["passages"] * has_vectors]:
+        for table in self._tables_of(layer):
             self.delete(table, sessions)
+
+    def take_text_of(self, origin: str) -> None:
+        """Another origin's. If its own archive lives on, that can still push."""
+        with self._connection.transaction():
+            self._connection.execute("update origins set key = '' where origin = %s", [origin])
+            self._connection.execute("delete from shares where origin = %s and layer = 'text'", [origin])
+            for table in self._tables_of("text"):
+                self._connection.execute(f"delete from {table} where origin = %s", [origin])
 
     def delete(self, table: str, sessions: list[str]) -> None:
         if sessions:
@@ -106,6 +112,11 @@ class Holdings:
     def analyse(self) -> None:
         """Without statistics the first queries are slow. For any role but the owner this does nothing."""
         self._connection.execute(f"analyze (skip_locked) {', '.join([*TABLES, 'links'])}")
+
+    def _tables_of(self, layer: Layer) -> list[str]:
+        """Vectors go with their text."""
+        has_vectors = layer == "text" and ("passages", "embedding") in schema.columns_there(self._connection)
+        return [*tables_of(layer), *["passages"] * has_vectors]
 
 
 def _values(table: str) -> str:

@@ -6,7 +6,8 @@ from workbench import terms
 from workbench.errors import UsageError, WorkbenchError
 from workbench.sqltext import filled, identifier, literal, named_queries, query_file
 from workbench.tables.schema import PUBLIC_TABLES, describe
-from workbench.team.allowed import TABLES
+from workbench.team.allowed import EVIDENCE, TABLES
+from workbench.team.copies import fork_steps
 from workbench.team.layout import ADDED, columns_of
 from workbench.team.postgres.server import PUBLIC, PUSHED, Connection
 
@@ -76,7 +77,7 @@ def _tables() -> Iterator[str]:
         indexes = {"session": "(session_id, origin)"}
         indexes |= {"time": f"({times[0]})"} if (times := [name for name in _TIMES if name in columns]) else {}
         indexes |= {"words": "using gin (words)"} if "words" in columns else {}
-        indexes |= {"hash": "(request_hash)"} if "request_hash" in columns else {}
+        indexes |= {"hash": f"({name})" for name in columns if name.endswith("_hash")}
         indexes |= {"id": "using hash (message_id)"} if table == "messages" else {}
         yield from (f"create index if not exists {table}_by_{name} on {table} {how}" for name, how in indexes.items())
 
@@ -108,19 +109,20 @@ def _steps() -> dict[str, str]:
     written = named_queries("team/tables")
     steps = {
         "pushed.standings": query_file("team/standings"),
+        **fork_steps(),
         "working.contested_requests": query_file("team/contested_requests").format(table="pushed.requests"),
         "pushed.contested_spend": query_file("team/contested_spend"),
     }
-    for table, sendable in TABLES.items():
-        choice = query_file(f"team/contested_{'sessions' if sendable.key == 'session_id' else 'rows'}")
+    shown = [table for table in TABLES if table not in EVIDENCE]
+    for table in shown:
         special = {"requests": "from working.contested_requests", "spend": "from pushed.contested_spend"}
-        chosen = special.get(table) or choice.format(table=f"pushed.{table}", key=sendable.key)
+        chosen = special.get(table) or TABLES[table].choice(f"pushed.{table}")
         listed = f"{_listed(table)}, null::text as team"
         alone = f"select {listed} from pushed.{table} anti join pushed.links using (origin, session_id)"
         steps[f"once.{table}"] = f"{alone} union all select {listed} from ({chosen}\n)"
     steps["staging.session_titles"] = "select session_id, title from once.titles"
     steps["staging.shared_totals"] = written["staging_shared_totals"]
-    for table in TABLES:
+    for table in shown:
         own = written[table] if table in ("sessions", "session_health", "cost_attribution") else f"from once.{table}"
         title = ", title" * (table in ("sessions", "session_health"))
         steps[f"public.{table}"] = f"select {_listed(table)}{title} from ({own}\n)"
