@@ -51,13 +51,17 @@ class Machine:
 
 def machines_with_forks(folder):
     """One has only forks, and the other their parents. Together they have made 11 requests."""
-    legacy, recorded = Codex("legacy").turn("a").count(1000).count(2000), Codex("recorded").turn("r")
-    middle = legacy.fork("middle").turn("b").count(3000)
+
+    def turn(thread, name):
+        return thread.turn(name).say("assistant", "Done.")
+
+    legacy, recorded = turn(Codex("legacy"), "a").count(1000).count(2000), turn(Codex("recorded"), "r")
+    middle = turn(legacy.fork("middle"), "b").count(3000)
     of_recorded = recorded.record("r1", 1500).record("r2", 2500).fork("of-recorded")
     of_recorded.lines = [line for line in of_recorded.lines if line["type"] != "token_usage_record"]
     forks, parents = Machine(folder, "forks"), Machine(folder, "parents").write(legacy, middle, recorded)
-    forks.write(middle.fork("grandchild").turn("c").count(4000), of_recorded.turn("d").record("r3", 3500))
-    forks.write(Codex("stranger").turn("e").count(1000))  # Equal counts alone are no copy.
+    forks.write(turn(middle.fork("grandchild"), "c").count(4000), turn(of_recorded, "d").record("r3", 3500))
+    forks.write(turn(Codex("stranger"), "e").count(1000))  # Equal counts alone are no copy.
     write("opencode", parents.home)
     path = write("opencode", forks.home)
     for table in ("part", "message", "session"):

@@ -11,6 +11,7 @@ from contextlib import closing
 import pyarrow.parquet as pq
 import pytest
 from conftest import contents, make_corpus
+from machines import decoded
 from transcripts import Claude
 
 import workbench
@@ -152,6 +153,13 @@ def test_a_forgotten_session_stays_forgotten(saved, own, run):
     assert not any("quetzal" in str(pq.read_table(path).to_pylist()) for path in own.rglob("segments/*/*.parquet"))
     assert prompts() == ["The first plumbago"]
     assert "may still hold them" in run("forget", "s1", "--yes").err
+
+
+def test_forgetting_reaches_what_a_restore_has_set_aside(saved, own, run):
+    run("restore", saved, "--replace")
+    assert "quetzal" in decoded(own / "replaced")
+    run("forget", "s2", "--yes")
+    assert ["quetzal" in decoded(own), "plumbago" in decoded(own / "replaced")] == [False, True]
 
 
 def test_a_damaged_folder_is_restored_and_not_backed_up(saved, own, tmp_path, run):

@@ -416,3 +416,18 @@ def test_standard_input_is_added_whole_or_refused_past_its_limit(run, monkeypatc
     for lines, status in ((2, 0), (20, 2)):
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b'{"text": "Hi"}\n' * lines)))
         assert (run("ledger", "ingest", "--jsonl", "-").status, len(events_of(Ledger()))) == (status, 2)
+
+
+def test_a_search_refuses_any_change_to_events_that_have_passed_before(tmp_path):
+    ledger = signed(tmp_path / "store", "The café is open", "The heron nests")
+    sound, events = ledger.store.events.read_bytes(), events_of(ledger)
+    assert [ledger.search(words)["total"] for words in ("the", "cafe", "heron nest*", "her")] == [2, 1, 1, 0]
+    events[0]["text"] = "The cafe is shut"
+    for change in (
+        lambda: rewrite(ledger, events),
+        lambda: rewrite(ledger, events, rechain=True),
+        lambda: ledger.store.events.write_bytes(sound.replace(b"}\n", b',"text":"shut"}\n', 1)),
+    ):
+        change()
+        with pytest.raises(UnverifiedError):
+            ledger.search("shut")

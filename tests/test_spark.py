@@ -211,6 +211,7 @@ def test_mistakes_are_named_without_the_token(address, run):
             (["explain", "--engine", closed], 1, "No Spark Connect server answers"),
             (["cache-misses", "--engine", closed], 1, "No Spark Connect server answers"),
             (["cost", "--engine", "spark://host/;token=t0ps3cret"], 2, "An engine is duckdb, or"),
+            (["cost", "--engine", "sc://spark.example.test"], 2, "in clear"),
             (["sql", "select 1", "--reveal", "--engine", address], 2, "Secrets are never sent"),
             (["sql", "select agent::int from (values ('x')) as t(agent)", "--engine", address], 1, "failed: "),
         ]:

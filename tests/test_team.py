@@ -229,6 +229,10 @@ def test_the_page_has_spend_adoption_budgets_chargeback_and_the_silent(target, m
     assert budgets[0] == ("backend", None, Decimal(3), "over")
     assert budgets[1][:3] == (None, "two", Decimal(4))
     assert "| backend | this month | over | $2.50 | $3.00 |" in page.panels["Budgets"].content.markdown
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"machine": "laptop"}))  # An earlier origin of that one.
+    team.sync()
+    page.set(user="one")
+    assert rows("Not reporting") == []
     page.set(user="two")
     assert (rows("People"), rows("Not reporting")) == ([("two", 1, 2, 4)], [])
 

@@ -17,6 +17,7 @@ _ACCENTED = re.compile("[\xc0-\u04ff\u1e00-\u1fff]")
 # Letters that have no accent to drop, as the index spells them.
 _SPELT = dict(zip("łøđðħıŧ", "loddhit", strict=True)) | {"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th", "ĳ": "ij"}
 _TO_SPELL = re.compile(f"[{''.join(_SPELT)}]")
+_NOT_FOLDED = bytes({*range(256)} - {0x1B, *range(0xC3, 0xD4), 0xE1})  # In UTF-8, these start no such letter or colour.
 _TERM = r'["“”]([^"“”]+)["“”](\*?)|(\S+)'
 _PIECE = rf"{UNSPACED}|[^\W_{_UNSPACED}]+"
 
@@ -94,6 +95,11 @@ def unaccented(text: str) -> str:
     if "\x1b" in text:
         text = re.sub(COLOUR, lambda code: " " * len(code[0]), text)
     return (text if text.isascii() else _ACCENTED.sub(lambda one: _fold(one[0]), text)).lower()
+
+
+def may_hide_words(text: str) -> bool:
+    """Whether `unaccented` may do more than lower its case. This is much quicker."""
+    return "\x1b" in text if text.isascii() else bool(text.encode(errors="replace").translate(None, _NOT_FOLDED))
 
 
 @cache

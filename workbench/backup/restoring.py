@@ -124,7 +124,8 @@ def _inherit_origins(home: Path, staged: Path) -> None:
     origins = [(restored := OwnState(Catalog(staged / ARCHIVE))).id()]
     with suppress(WorkbenchError):
         if catalog := _catalog_in(home):
-            origins += [(replaced := OwnState(catalog)).id(), *replaced.inherited()]
+            replaced = OwnState(catalog)
+            origins += [replaced.id(), *replaced.inherited()]
     restored.inherit(origins)
 
 

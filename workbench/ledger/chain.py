@@ -67,7 +67,7 @@ class Chain:
                     cause = "this event does not follow the one before it. One was removed, added, moved or changed."
                     self.failure = Problem("prev_hash_mismatch", cause, number)
                     return
-                if not line.isascii() and len(escaped(line)) != len(line):
+                if number > known and not line.isascii() and len(escaped(line)) != len(line):
                     cause = f"Total Recall 1.3.0 cannot read its raw line separator. {REPAIR} escapes that."
                     self._warn("raw_line_separator", cause, number)
                 record["hash"] = previous = stored

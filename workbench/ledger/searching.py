@@ -39,8 +39,7 @@ class Ranking:
         text = stored.lower()
         for piece, spaced, find in self._finders:
             if not ((count := text.count(piece)) and (spaced in text or find(text))):
-                # Only an accent or a colour's code could still be hiding it.
-                if (stored.isascii() and "\x1b" not in stored) or not find(text := terms.unaccented(stored)):
+                if not terms.may_hide_words(stored) or not find(text := terms.unaccented(stored)):
                     return
                 count = text.count(piece)
             score += weight(count, len(text))

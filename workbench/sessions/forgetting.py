@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -10,8 +11,8 @@ from typing import NamedTuple
 from workbench.archive.catalog import Catalog
 from workbench.archive.erasing import erase
 from workbench.archive.tombstones import Tombstone, digests_of
-from workbench.errors import UsageError, suggestion
-from workbench.files import replacing
+from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.files import REPLACED, replacing
 from workbench.sessions.names import resolve
 from workbench.sqltext import filled, literal, query_file
 from workbench.tables.database import Database
@@ -76,13 +77,15 @@ def forget(database: Database, catalog: Catalog, chosen: list[Chosen], *, has_us
     while row := result.fetchone():
         digests[row[0]] = digests_of(row[1])
     ends = (max(time.time(), one.last_at.timestamp() if one.last_at else 0) for one in chosen)
-    erase(
-        catalog,
-        [
-            Tombstone(one.session_id, has_usage, end, digests.get(one.session_id, b""))
-            for one, end in zip(chosen, ends, strict=True)
-        ],
-    )
+    tombstones = [
+        Tombstone(one.session_id, has_usage, end, digests.get(one.session_id, b""))
+        for one, end in zip(chosen, ends, strict=True)
+    ]
+    erase(catalog, tombstones)
+    for file in catalog.folder.parent.glob(f"{REPLACED}/*/{catalog.folder.name}/catalog.sqlite"):
+        with suppress(WorkbenchError):  # What a restore has set aside may be damaged, as its message said.
+            clear_outputs(file.parents[1] / "notebooks")
+            erase(Catalog(file.parent), tombstones)
 
 
 def notebooks_with_outputs(folder: Path) -> dict[Path, bytes]:

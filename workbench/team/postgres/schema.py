@@ -77,7 +77,7 @@ def _tables() -> Iterator[str]:
         indexes = {"session": "(session_id, origin)"}
         indexes |= {"time": f"({times[0]})"} if (times := [name for name in _TIMES if name in columns]) else {}
         indexes |= {"words": "using gin (words)"} if "words" in columns else {}
-        indexes |= {"hash": f"({name})" for name in columns if name.endswith("_hash")}
+        indexes |= {name: f"({name})" for name in columns if name.endswith("_hash")}
         indexes |= {"id": "using hash (message_id)"} if table == "messages" else {}
         yield from (f"create index if not exists {table}_by_{name} on {table} {how}" for name, how in indexes.items())
 
