@@ -50,9 +50,7 @@ def restore(options: Namespace) -> None:
 def _tell_consequences(done: backup.Restored, made: str) -> None:
     if done.set_aside:
         warn(f"What was here, with any later settings, marks and ledger events, is now in {done.set_aside}.")
-        warn(
-            "It is not encrypted, and `workbench forget` reaches it only if it is undamaged. Delete it once you are sure."
-        )
+        warn("It is not encrypted, and if it is damaged `workbench forget` misses it. Delete it once you are sure.")
     if done.missing_sessions:
         lacking = counted(done.missing_sessions, "session")
         warn(f"The backup lacks {lacking} that you had. A sync adds again those whose transcripts still exist.")
