@@ -10,7 +10,7 @@ from threading import Thread
 import pytest
 from ledgers import codes, events_of, rewrite
 from test_curation import HERMES
-from test_ledger_transfer import approve, machine
+from transfers import approve, machine
 
 from workbench.hermes.memory.contract import WARNING, Context, State
 from workbench.hermes.memory.hooks import Hooks
