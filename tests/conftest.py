@@ -72,7 +72,7 @@ def one_thread(request, monkeypatch):
     """On a few rows, DuckDB's other threads add a fifth to the time. Other processes keep theirs."""
     if not request.node.get_closest_marker("all_threads"):
         connect = duckdb.connect
-        monkeypatch.setattr(duckdb, "connect", lambda config=(): connect(config={"threads": 1, **dict(config)}))
+        monkeypatch.setattr(duckdb, "connect", lambda *path, config=(): connect(*path, config=dict(config, threads=1)))
 
 
 @pytest.fixture

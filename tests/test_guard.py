@@ -2,8 +2,10 @@
 
 import json
 import re
+from itertools import product
 
 import pytest
+from conftest import enter_home
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from transcripts import Claude
@@ -44,11 +46,22 @@ HARMLESS = [
 ]  # fmt: skip
 
 
-@pytest.fixture
-def history(home):
+def with_a_secret(home):
     session = Claude().user(f"{'x' * 140} {KEY}").reply("m1", {"type": "thinking", "thinking": KEY})
     session.call("m2", "Write", {"file_path": f"/{KEY}", "content": f"a\n{KEY}"}, KEY).write(home)
     return workbench.open()
+
+
+@pytest.fixture
+def history(home):
+    return with_a_secret(home)
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """The same for tests that only ask, so that they share the guard's process."""
+    with pytest.MonkeyPatch.context() as patch:
+        return with_a_secret(enter_home(patch, tmp_path_factory.mktemp("guarded")))
 
 
 @pytest.fixture(scope="module")
@@ -57,23 +70,20 @@ def mask():
 
     connection = duckdb.connect()
     connection.execute(f"create macro mask(text) as {mask_sql('text')}")
-    return lambda text: connection.execute(f"select mask({literal(text)})").fetchone()[0]
+    return lambda texts: connection.execute(f"select [mask(one) for one in {literal(texts)}]").fetchone()[0]
 
 
-@given(
-    secret=st.sampled_from(list(SECRETS)),
-    before=st.sampled_from(["", "a ", "\n", "\t(", "é="]),
-    after=st.sampled_from(["", "\n", " b"]),
-)
-def test_secrets_are_masked_in_text_and_in_json_that_stays_valid(secret, before, after, mask):
-    text, masked = before + secret + after, before + SECRETS[secret] + after
-    assert mask(text) == masking.masked(text) == masked
-    assert json.loads(mask(json.dumps({"content": text}))) == {"content": masked}
+def test_secrets_are_masked_in_text_and_in_json_that_stays_valid(mask):
+    cases = list(product(["", "a ", "\n", "\t(", "é="], SECRETS, ["", "\n", " b"]))
+    texts, masked = list(map("".join, cases)), [before + SECRETS[secret] + after for before, secret, after in cases]
+    assert mask(texts) == masking.masked(texts) == masked
+    in_json = mask([json.dumps({"content": text}) for text in texts])
+    assert list(map(json.loads, in_json)) == [{"content": text} for text in masked]
 
 
 @pytest.mark.parametrize("text", HARMLESS)
 def test_ordinary_code_is_left_alone(text, mask):
-    assert mask(text) == text
+    assert mask([text]) == [text]
 
 
 def test_only_reveal_reaches_raw_text_and_leaves_no_copy(history, run):
@@ -94,13 +104,13 @@ def test_only_reveal_reaches_raw_text_and_leaves_no_copy(history, run):
         "select 1 from (unpivot (select columns(*)::text from messages) on *) where value like '%Zq7%'",
     ],
 )
-def test_a_query_cannot_cut_its_way_round_the_mask(query, history):
-    assert history.guarded_sql(query).frame.is_empty()
+def test_a_query_cannot_cut_its_way_round_the_mask(query, guarded):
+    assert guarded.guarded_sql(query).frame.is_empty()
 
 
-def test_an_error_does_not_quote_raw_text(history):
+def test_an_error_does_not_quote_raw_text(guarded):
     with pytest.raises(workbench.WorkbenchError, match=r"\[secret\]"):
-        history.guarded_sql("select output::int from tool_calls")
+        guarded.guarded_sql("select output::int from tool_calls")
 
 
 @pytest.mark.parametrize(
@@ -140,14 +150,14 @@ def test_an_error_does_not_quote_raw_text(history):
     ],
     ids=lambda query: query[:60],
 )
-def test_the_guard_refuses(query, history, tmp_path):
+def test_the_guard_refuses(query, guarded, tmp_path):
     (file := tmp_path / "private.csv").write_text("note\nhidden")
-    segment = next((history.catalog.folder / "segments/parts").iterdir())
+    segment = next((guarded.catalog.folder / "segments/parts").iterdir())
     before = segment.read_bytes()
-    history.guarded_sql("from messages")
+    guarded.guarded_sql("from messages")
 
     with pytest.raises(workbench.UsageError):
-        history.guarded_sql(query.format(file=file, segment=segment))
+        guarded.guarded_sql(query.format(file=file, segment=segment))
 
     assert segment.read_bytes() == before
 
@@ -162,8 +172,8 @@ def test_the_guard_refuses(query, history, tmp_path):
         ("select ended_at - started_at, [interval 1 day] from sessions", [("00:00:02", "[1 day]")]),
     ],
 )
-def test_the_guard_runs_ordinary_queries(query, expected, history):
-    assert history.guarded_sql(query).frame.rows() == history.sql(query).rows() == expected
+def test_the_guard_runs_ordinary_queries(query, expected, guarded):
+    assert guarded.guarded_sql(query).frame.rows() == guarded.sql(query).rows() == expected
 
 
 def test_the_guard_sees_segments_that_came_after_it_was_locked(history, home):

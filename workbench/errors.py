@@ -25,6 +25,13 @@ class RefusedError(WorkbenchError):
     """Whoever asks may not see or do that."""
 
 
+class ChangedError(WorkbenchError):
+    """What a page showed is not what is there now."""
+
+    def __init__(self) -> None:
+        super().__init__("That has changed since it was shown, so nothing was done. Look again.")
+
+
 def suggestion(typed: str, known: Iterable[str], label: str = "Choose from") -> str:
     """A sentence that offers the nearest known name, or else lists them, first those that hold what was typed."""
     from difflib import get_close_matches

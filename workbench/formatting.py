@@ -43,6 +43,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def shortened(text: str, characters: int) -> str:
+    return text if len(text) <= characters else f"{text[:characters]}…"
+
+
 def plain(value: object) -> str:
     """Any value of a table, in full."""
     if isinstance(value, datetime):

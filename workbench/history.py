@@ -236,10 +236,9 @@ class History:
         notebooks = None if self.scope.is_disposable else workbench_home() / "notebooks"
         return Sessions(self.catalog, self.database, lambda: connecting.connect(self, reveal=self._reveal), notebooks)
 
-    def keep_up(self, *, index: bool = True) -> int:
-        """Apply any retention rule, note changed instructions, and renew the index. Returns how many sessions
-        expired."""
-        return syncing.keep_up(self, index=index)
+    def keep_up(self, *, index: bool = True) -> None:
+        """Apply any retention rule, note changed instructions, and renew the index."""
+        syncing.keep_up(self, index=index)
 
     @plain_errors()
     def check_filters(self, selection: Selection, by: Sequence[str] = ()) -> None:

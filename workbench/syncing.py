@@ -10,6 +10,7 @@ from workbench.discovery.places import HOLDS_NOTHING, roots_of_store
 from workbench.discovery.registry import READERS
 from workbench.discovery.walking import Discovery
 from workbench.errors import UsageError, WorkbenchError
+from workbench.formatting import counted
 from workbench.readers.contract import Root
 from workbench.search.semantic import is_built
 from workbench.sqltext import literal
@@ -84,11 +85,12 @@ def _sync_roots(catalog: Catalog, roots: list[Root], text: bool, progress: Progr
     return report
 
 
-def keep_up(history: "History", *, index: bool) -> int:
+def keep_up(history: "History", *, index: bool) -> None:
     from workbench.instructions.revisions import take_snapshots
 
     days = None if history.scope.is_disposable else history.config.retention_days
-    expired = history.sessions.expire(days, history.recall.sessions_relied_on()) if days else []
+    if days and (expired := history.sessions.expire(days, history.recall.sessions_relied_on())):
+        history.warn(f"By retention_days in config.toml, the text of {counted(len(expired), 'session')} was erased.")
     take_snapshots(*instruction_places(history))
     if index:
         history.searcher.refresh()
@@ -97,4 +99,3 @@ def keep_up(history: "History", *, index: bool) -> int:
                 history.meaning.fresh(is_patient=True)
             except WorkbenchError as error:
                 history.warn(f"The semantic index is not renewed. {error}")
-    return len(expired)

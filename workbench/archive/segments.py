@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from arro3.core import RecordBatch
 
 _CHECKSUM_DIGITS = 32  # What a team's mirror works out has a shorter, random name.
+COPY_OPTIONS = "format parquet, compression zstd, row_group_size 2048, use_tmp_file false"  # Where DuckDB writes one.
+
 _BATCH_ROWS = 500  # Records become columns while they are still in the processor's cache.
 _REPETITIVE = ("session_id", "model", "branch", "kind", "name", "source_path")
 _GROUP_ROWS = {"parts": 2048, "calls": 2048, "results": 256}  # One text is read without unpacking many others.

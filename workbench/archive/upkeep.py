@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from workbench.archive.catalog import Catalog, Segment
-from workbench.archive.segments import is_intact, new_segment
+from workbench.archive.segments import COPY_OPTIONS, is_intact, new_segment
 from workbench.errors import WorkbenchError
 from workbench.readers.records import TABLES, Layer
 from workbench.sqltext import literal, read_parquet
@@ -58,6 +58,5 @@ def _merge(catalog: Catalog, layer: Layer, segments: list[Segment]) -> None:
     paths = read_parquet([catalog.path_of(segment.name) for segment in segments])
     merged: list[Segment] = []
     with new_segment(catalog.folder, layer, table, newest, merged) as draft, duckdb.connect() as connection:
-        options = "format parquet, compression zstd, row_group_size 2048, use_tmp_file false"
-        connection.execute(f"copy (from {paths}) to {literal(draft)} ({options})")
+        connection.execute(f"copy (from {paths}) to {literal(draft)} ({COPY_OPTIONS})")
     catalog.replace(segments, merged)

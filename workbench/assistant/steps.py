@@ -53,7 +53,7 @@ def result_of(history: History, call: Call) -> Message:
 def sessions_quoted(history: History, call: Call, result: Message) -> set[str]:
     """SQL can give any session's text without its id, and a brief names entries. Other tools name the sessions."""
     if call.tool == "sql":
-        return {ANY_SESSION} if _may_have_text(history, described(call), result) else set()
+        return {ANY_SESSION} if _may_have_text(described(call), result) else set()
     if call.tool == "brief":
         entries = (one for one in history.recall.book.entries() if f"recall:{one.entry_id}" in result.text)
         return {cited.session_id for one in entries for cited in one.citations}
@@ -61,7 +61,7 @@ def sessions_quoted(history: History, call: Call, result: Message) -> set[str]:
     return {one for one in known if json.dumps(one, ensure_ascii=False) in result.text}
 
 
-def _may_have_text(history: History, query: str, result: Message) -> bool:
+def _may_have_text(query: str, result: Message) -> bool:
     """An error can quote a value too."""
     cells = (value for row in rows_in(result) for value in row.values())
     if not result.is_error and all(isinstance(value, int | float | None) for value in cells):

@@ -3,15 +3,14 @@
 from argparse import Namespace
 
 from workbench.cli.opening import open_history, sync_aloud, warn_of
-from workbench.cli.output import print_json, warn
+from workbench.cli.output import print_json
 from workbench.formatting import counted, printable
 
 
 def sync(options: Namespace) -> None:
     history = open_history(options)
     report = sync_aloud(history, text=True, will_query=False)
-    if expired := history.keep_up(index=not options.no_index):
-        warn(f"By retention_days in config.toml, the text of {counted(expired, 'session')} was erased.")
+    history.keep_up(index=not options.no_index)
     size = history.catalog.size()
     if options.format == "json":
         files = {"files_found": report.files_found, "files_read": len(report.files_read)}

@@ -81,8 +81,4 @@ def _database_at(target: str) -> str | None:
 
 def _marked(hit: Hit) -> str:
     before, after = ("\x1b[1;33m", "\x1b[0m") if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else ("«", "»")
-    pieces, done = [], 0
-    for start, end in hit.marks:
-        pieces += [printable(hit.snippet[done:start]), before, printable(hit.snippet[start:end]), after]
-        done = end
-    return "".join(pieces) + printable(hit.snippet[done:])
+    return "".join(before + printable(text) + after if is_hit else printable(text) for text, is_hit in hit.pieces())

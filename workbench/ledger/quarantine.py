@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workbench.errors import UsageError, WorkbenchError, suggestion
+from workbench.errors import ChangedError, UsageError, suggestion
 from workbench.ledger.appending import Entry
 from workbench.ledger.canonical import Record, new_id, records_in, timestamp, write_record
 from workbench.masking import masked
@@ -61,7 +61,7 @@ class Quarantine:
             path, item = self._waiting(external_id)
             text, metadata = str(item.get("text") or ""), item.get("metadata")
             if as_shown not in (None, masked(text)):
-                raise WorkbenchError("That has changed since it was shown, so nothing was done. Look again.")
+                raise ChangedError
             # An earlier try may have been cut short after its event.
             promoted = self._ledger.events(kind="external_promoted")
             ids = [event.event_id for event in promoted if event.metadata.get("external_id") == external_id]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct, structs
@@ -62,6 +63,11 @@ class Hit(Struct):
     title: str | None
     snippet: str
     marks: list[Span]  # Where the matches start and end in the snippet.
+
+    def pieces(self) -> list[tuple[str, bool]]:
+        """The snippet, cut at its marks, with whether each piece is a match."""
+        cuts = [0, *chain.from_iterable(self.marks), len(self.snippet)]
+        return [(self.snippet[start:end], bool(index % 2)) for index, (start, end) in enumerate(pairwise(cuts))]
 
 
 class Results(Struct):

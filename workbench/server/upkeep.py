@@ -5,7 +5,7 @@ import signal
 import sys
 
 import workbench
-from workbench.formatting import counted, printable
+from workbench.formatting import printable
 
 
 def main() -> None:
@@ -15,10 +15,6 @@ def main() -> None:
     try:
         history = workbench.open(sync=False)
         history.relation("from session_health, cost_attribution")
-        if expired := history.keep_up():
-            print(
-                f"By retention_days in config.toml, the text of {counted(expired, 'session')} was erased.",
-                file=sys.stderr,
-            )
+        history.keep_up()
     except (workbench.WorkbenchError, OSError) as error:
         sys.exit(printable(f"Cannot renew the index: {error}"))

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from workbench.archive.catalog import Catalog, Segment
-from workbench.archive.segments import columns_of, last_job_number, new_segment
+from workbench.archive.segments import COPY_OPTIONS, columns_of, last_job_number, new_segment
 from workbench.sqltext import literal, named_queries, read_parquet
 from workbench.tables.engine import connect
 from workbench.team.allowed import tables_of
@@ -25,9 +25,8 @@ def archive(catalog: Catalog, files: dict[str, Path]) -> list[Segment]:
                 continue
             origin = f"{job << 32} + row_number() over () as row_id, 0 as reader_version, 0 as source_rank"
             rows = f"{no_rows(columns_of(table))} union all by name select *, {origin} from ({query})"
-            options = "format parquet, compression zstd, row_group_size 2048, use_tmp_file false"
             with new_segment(catalog.folder, "text", table, job, made) as draft:
-                connection.execute(f"copy ({rows}) to {literal(draft)} ({options})")
+                connection.execute(f"copy ({rows}) to {literal(draft)} ({COPY_OPTIONS})")
     return made
 
 

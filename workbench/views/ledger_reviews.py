@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from workbench.errors import WorkbenchError
+from workbench.errors import ChangedError
 from workbench.formatting import counted
 from workbench.ledger.canonical import Record
 from workbench.masking import masked
@@ -90,7 +90,7 @@ class LedgerReviews:
     def _promote_notes(self, key: str, as_shown: Record) -> None:
         with self._page.ledger.store.locked():
             if self._page.ledger.vault.previews().get(key) != as_shown:
-                raise WorkbenchError("That has changed since it was shown, so nothing was done. Look again.")
+                raise ChangedError
             self._page.ledger.vault.promote(key)
 
     def _decisions(self, title: str, shown: list[Card], empty: str) -> Content:

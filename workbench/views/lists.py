@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple, TypeVar
 
 from workbench.caches import fingerprint
+from workbench.formatting import shortened
 from workbench.memory.wording import WORD
 from workbench.views.panel import Act, Content
 from workbench.views.rendering import markdown_table, render
@@ -67,7 +68,11 @@ def listing(
     values: dict[str, object] = {"entries": list(zip(entries, pieces, strict=True)), "chosen": chosen, "button": button}
     values |= {"page": page, "start": start, "count": len(entries), "total": len(items), "prefix": f"{paging.title} "}
     rows = [
-        [" ".join(filter(None, [entry.badge, entry.note])) * (side is entry.sides[0]), side.label, _cut(side.text)]
+        [
+            " ".join(filter(None, [entry.badge, entry.note])) * (side is entry.sides[0]),
+            side.label,
+            shortened(side.text, _SHOWN_CHARACTERS),
+        ]
         for entry in entries
         for side in entry.sides
     ]
@@ -87,14 +92,10 @@ def offer(button: Button) -> Content:
 def marked(texts: list[str]) -> list[list[tuple[str, bool]]]:
     """Each text in pieces, with whether the other text lacks that piece."""
     if len(texts) != 2:
-        return [[(_cut(text), False)] for text in texts]
-    a, b = (_PIECE.findall(_cut(text)) for text in texts)
+        return [[(shortened(text, _SHOWN_CHARACTERS), False)] for text in texts]
+    a, b = (_PIECE.findall(shortened(text, _SHOWN_CHARACTERS)) for text in texts)
     steps = SequenceMatcher(str.isspace, a, b, autojunk=False).get_opcodes()
     return [
         [("".join(a[start:end]), step != "equal") for step, start, end, _, _ in steps if start < end],
         [("".join(b[start:end]), step != "equal") for step, _, _, start, end in steps if start < end],
     ]
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"

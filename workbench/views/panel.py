@@ -16,7 +16,7 @@ from IPython.core.getipython import get_ipython
 from markupsafe import Markup
 
 from workbench.assets import STATIC, style_sheet, vega_bundle
-from workbench.errors import RefusedError, WorkbenchError
+from workbench.errors import ChangedError, RefusedError, WorkbenchError
 from workbench.files import unique_name
 from workbench.formatting import csv_text
 from workbench.notebook_files import SUMMARY_TYPE
@@ -204,7 +204,7 @@ class Panel:
 
 
 def _refuse() -> str:
-    raise WorkbenchError("That has changed since it was shown, so nothing was done. Look again.")
+    raise ChangedError
 
 
 def in_dashboard() -> bool:

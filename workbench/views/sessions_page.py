@@ -206,10 +206,5 @@ class SessionsPage(FilteredPage):
 
 
 def _marked(hit: Hit) -> Markup:
-    pieces, done = [], 0
-    for start, end in hit.marks:
-        pieces.append(
-            Markup("{}<mark>{}</mark>").format(*map(printable, (hit.snippet[done:start], hit.snippet[start:end])))
-        )
-        done = end
-    return Markup().join([*pieces, printable(hit.snippet[done:])])
+    marked = Markup("<mark>{}</mark>").format
+    return Markup().join(marked(printable(text)) if is_hit else printable(text) for text, is_hit in hit.pieces())

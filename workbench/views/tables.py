@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from workbench.formatting import UNKNOWN, plain, short_store
+from workbench.formatting import UNKNOWN, plain, short_store, shortened
 from workbench.tables.schema import WITHHELD
 from workbench.views.links import reader_link
 from workbench.views.panel import Content, in_dashboard
@@ -157,7 +157,7 @@ def _cell(row: dict[str, Any], column: str, look: Look) -> _Cell:
             return _Cell(UNKNOWN)
         is_unpriced = column == "unlogged_usd" and row.get("unlogged_tokens")
         return _Cell("unpriced" if is_unpriced else _MISSING.get(column, UNKNOWN))
-    text = _cut(short_store(value) if column == "store" else look.text(column, value))
+    text = shortened(short_store(value) if column == "store" else look.text(column, value), _CELL_CHARACTERS)
     return _Cell(f"≥ {text}" if column.startswith("unlogged_") and not text.startswith("<") else text)
 
 
@@ -195,8 +195,7 @@ def _filters_of(row: dict[str, Any], known: Sequence[str]) -> dict[str, str] | N
 def _in_full(values: list[Any]) -> list[str]:
     """A column of years or other small numbers has no separators."""
     is_large = any(isinstance(value, int | Decimal) and abs(float(value)) >= 10_000 for value in values)
-    return [f"{value:,}" if is_large and value is not None else _cut(plain(value)) for value in values]
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _CELL_CHARACTERS else f"{text[:_CELL_CHARACTERS]}…"
+    return [
+        f"{value:,}" if is_large and value is not None else shortened(plain(value), _CELL_CHARACTERS)
+        for value in values
+    ]
