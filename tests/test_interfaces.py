@@ -9,6 +9,8 @@ import subprocess
 import sys
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from transcripts import Claude
@@ -81,6 +83,8 @@ def test_every_interface_gives_the_same_total(week, run):
         (["sessions", "--sort", "cots"], '--sort cannot be "cots". Did you mean "cost"?'),
         (["what-if", "--cache", "2d"], "Choose from: 5m, 1h."),
         (["cost", "--model", "opus"], 'Did you mean "claude-opus-4-8"?'),
+        (["--json", "cost"], "Put it after the command."),
+        (["explain", "--after", "week"], "7d or last-week."),
         (["cost", "--sinse", "2026-03-01"], 'Did you mean "--since"?'),
         (["cost", "--by", "modle"], 'Did you mean "model"?'),
         (["cost", "--by"], "expected one argument"),
@@ -152,6 +156,13 @@ def test_an_empty_home_says_where_it_looked(home, run):
     assert (ran.json["rows"], ran.json["totals"]["requests"]) == ([], 0)
     assert f"No agent's history was found under {home}" in ran.err
     assert "~/.codex, " in run("doctor").out
+
+
+def test_ctrl_d_at_a_secret_changes_nothing(run, monkeypatch):
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("getpass.getpass", Mock(side_effect=EOFError))
+    assert "nothing was changed" in run("backup", "saved.backup").err
+    assert not Path("saved.backup").exists()
 
 
 def test_sql_reads_standard_input(week, run, monkeypatch):

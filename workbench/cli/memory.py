@@ -130,7 +130,7 @@ def merge(options: Namespace) -> int:
 
 def _perform(operations: list[Operation], options: Namespace) -> int:
     memories = _memories(options)
-    store = memories.one_store(options.within)
+    store = memories.one_store(options.within, option="--in")
     if not options.yes:
         require_terminal()
         facts = {fact.fact_id: fact for fact in store.facts}

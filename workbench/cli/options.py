@@ -50,6 +50,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
             if name.startswith("-")
             else f"See `{options.parser.prog} --help`."
         )
+        hint = "Put it after the command." if name in known else hint
         raise UsageError(f'"{name}" is not understood. {hint}')
     return argparse.Namespace(**vars(defaults) | vars(options))
 

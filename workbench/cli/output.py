@@ -63,6 +63,16 @@ def confirm(question: str) -> None:
         raise WorkbenchError("Nothing was changed.")
 
 
+def ask_secret(question: str) -> str:
+    """Never an argument, which other users and the shell's history would see."""
+    from getpass import getpass
+
+    try:
+        return getpass(f"{question}: ") if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+    except EOFError:
+        raise WorkbenchError("Nothing was typed, and nothing was changed.") from None
+
+
 def print_json(value: object) -> None:
     text = msgspec.json.format(as_json(value), indent=2).decode()
     if not text.isascii():

@@ -156,10 +156,10 @@ class Memories:
             self._warn(str(failure))
         return loaded
 
-    def one_store(self, store: str | None) -> MemoryStore:
+    def one_store(self, store: str | None, option: str = "`store`") -> MemoryStore:
         # One that cannot be read now may be the one that was meant.
         if not store and len(names := self._attachments.memory_stores()) > 1:
-            raise UsageError(f"Say which memory store: {', '.join(names)}.")
+            raise UsageError(f"Say which memory store, with {option}: {', '.join(names)}.")
         if not (found := self.stores(store)):
             raise UsageError("No memory store was found.")
         return found[0]

@@ -8,8 +8,8 @@ from typing import cast
 from msgspec import structs
 
 from workbench.cli.opening import open_history, sync_aloud
-from workbench.cli.operations.common import ask_secret, show, tell
-from workbench.cli.output import print_json, print_rows, say, warn
+from workbench.cli.operations.common import show, tell
+from workbench.cli.output import ask_secret, print_json, print_rows, say, warn
 from workbench.config import Currency
 from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.formatting import counted

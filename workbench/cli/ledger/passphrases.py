@@ -4,10 +4,10 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from getpass import getpass
 from pathlib import Path
 from typing import TypeVar
 
+from workbench.cli.output import ask_secret
 from workbench.errors import UsageError
 from workbench.ledger import DeclinedError
 from workbench.ledger.transfer.envelopes import NEEDS_PASSPHRASE
@@ -28,8 +28,8 @@ def with_passphrase(options: Namespace, perform: Callable[[str | None], Result],
         if not sys.stdin.isatty():
             advice = f"A passphrase goes in {_VARIABLES[0]}, or in a file named by --passphrase-file."
             raise DeclinedError(error.status, f"{error} {advice}") from None
-    typed = getpass("A passphrase for the backup: " if is_new else "The backup's passphrase: ")
-    if is_new and typed and getpass("Once more: ") != typed:
+    typed = ask_secret("A passphrase for the backup" if is_new else "The backup's passphrase")
+    if is_new and typed and ask_secret("Once more") != typed:
         raise UsageError("The two passphrases differ.")
     return perform(typed)
 

@@ -1,9 +1,7 @@
 """What these commands share."""
 
-import sys
 from argparse import Namespace
 from datetime import datetime
-from getpass import getpass
 from zoneinfo import ZoneInfo
 
 from workbench.api.rows import Row
@@ -43,8 +41,3 @@ def show(options: Namespace, rows: list[Row], nothing: str, columns: str) -> Non
 def local(options: Namespace, moment: datetime) -> datetime:
     zone = options.tz or load_config(workbench_home()).timezone
     return moment.astimezone(ZoneInfo(parse_zone(zone)) if zone else None)
-
-
-def ask_secret(question: str) -> str:
-    """Never an argument, which other users and the shell's history would see."""
-    return getpass(f"{question}: ") if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")

@@ -7,7 +7,8 @@ from workbench.addresses import public_url
 from workbench.api.rows import Row
 from workbench.automation.deliveries import outcome_of
 from workbench.automation.senders import destination_at
-from workbench.cli.operations.common import ask_secret, local, opened, show, tell
+from workbench.cli.operations.common import local, opened, show, tell
+from workbench.cli.output import ask_secret
 
 
 def destination_add(options: Namespace) -> None:

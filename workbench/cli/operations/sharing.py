@@ -6,8 +6,8 @@ from argparse import Namespace
 from workbench.access.links import Links
 from workbench.access.login import Login
 from workbench.addresses import public_url
-from workbench.cli.operations.common import ask_secret, show, tell
-from workbench.cli.output import warn
+from workbench.cli.operations.common import show, tell
+from workbench.cli.output import ask_secret, warn
 from workbench.config import load_config
 from workbench.errors import UsageError
 from workbench.files import workbench_home
