@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 from transcripts import Claude
@@ -59,6 +60,16 @@ sys.meta_path.insert(0, Finder())
 from workbench.cli import main
 main()
 """
+
+
+def test_ctrl_c_ends_an_mcp_server_whose_input_is_still_open():
+    command, pipe = [sys.executable, "-m", "workbench", "mcp"], subprocess.PIPE
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, preexec_fn=heeding) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.send_signal(signal.SIGINT)
+        assert (server.wait(30), server.stderr.read()) == (130, b"")
 
 
 def test_ctrl_c_while_duckdb_loads_is_no_failure():

@@ -32,6 +32,7 @@ def launch(scope: Scope, folder: Path, port: int, *, opens_browser: bool) -> Non
             "--ServerApp.allow_root=True",
             "--ServerApp.allow_remote_access=False",
             "--ServerApp.jpserver_extensions=voila.server_extension=False",
+            "--LanguageServerManager.autodetect=False",  # Its search runs npm, which may ask its registry for updates.
             f"--KernelManager.transport_encryption={ENCRYPTION}",
             f"--LabApp.default_url=/lab/tree/{next(iter(PAGES))}.ipynb",
             f"--LabApp.user_settings_dir={state / 'settings'}",

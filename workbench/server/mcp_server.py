@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal
+from contextlib import suppress
+from threading import Thread
+from typing import Any, Literal, cast
 
 import mcp
 from mcp import types
@@ -16,6 +19,7 @@ from workbench.api.tools import INSTRUCTIONS, READS, TEXT_CHARACTERS, bounded
 from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.history import History
 from workbench.masking import masked
+from workbench.processes import take_input
 from workbench.server.spawning import SpawnedDashboard
 
 
@@ -47,6 +51,23 @@ def _described(name: str, question: Question) -> types.Tool:
     return types.Tool(name=name, description=question.description, input_schema=question.schema, annotations=hints)
 
 
+async def _input_lines() -> AsyncIterator[str]:
+    """The library's own reader would wait for one more line after Ctrl-C."""
+    loop, lines, descriptor = asyncio.get_running_loop(), asyncio.Queue[str](), take_input()
+
+    def read() -> None:
+        with suppress(RuntimeError), open(descriptor, encoding="utf-8", errors="replace") as given:
+            try:
+                for line in given:
+                    loop.call_soon_threadsafe(lines.put_nowait, line)
+            finally:
+                loop.call_soon_threadsafe(lines.put_nowait, "")
+
+    Thread(target=read, daemon=True).start()
+    while line := await lines.get():
+        yield line
+
+
 def serve(history: History) -> None:
     tools, thread = Tools(history), ThreadPoolExecutor(1)
 
@@ -71,7 +92,7 @@ def serve(history: History) -> None:
             on_list_tools=list_tools,
             on_call_tool=call_tool,
         )
-        async with mcp.stdio_server() as (incoming, outgoing):
+        async with mcp.stdio_server(cast(Any, _input_lines())) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     try:
