@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from workbench.formatting import short_date, symbol
-from workbench.views.charts import COMPACT_LABEL, stacked
+from workbench.formatting import short_date
+from workbench.views.charts import COMPACT_LABEL, money_label, stacked
 from workbench.views.plotting import alt
 from workbench.views.theme import ACCENT, OTHER, PALETTE, Look
 
@@ -30,7 +30,7 @@ def along_session(frame: pl.DataFrame, look: Look) -> alt.LayerChart:
         | {"select": json.dumps({"message": row["message"]})}
         for row in frame.rows(named=True)
     ]
-    label = f"{json.dumps(symbol(look.currency))} + format(datum.value, ',.2~f')" if is_money else COMPACT_LABEL
+    label = money_label(look) if is_money else COMPACT_LABEL
     scale = {"domain": [0.5, marks[-1]["x2"]], "nice": False, "zero": False}
     x: Any = {
         "field": "x",

@@ -49,6 +49,7 @@ class WhyPage(FilteredPage):
     def __init__(self, history: History, title: str, **settings: Any) -> None:
         self._results: dict[Hashable, Any] = {}
         self._results_of: object = None
+        self._rollups = f"rollups_{id(self)}"
         super().__init__(history, title, **settings)
 
     def summary(self) -> Panel:
@@ -194,8 +195,22 @@ class WhyPage(FilteredPage):
         return settings
 
     def _expand(self, query: str, selection: Selection | None = None) -> str:
-        query = with_steps(
-            super()._expand(filled(dedent(query), bucket=self.look.bucket), selection),
-            {"rollups": query_file("why/rollup").strip()},
+        query = super()._expand(filled(dedent(query), bucket=self.look.bucket), selection)
+        whole, quick = (
+            selecting(with_steps(query, {"rollups": rollups}), selection or self.selection)
+            for rollups in (query_file("why/rollup").strip(), f"from {self._rollups}")
         )
-        return selecting(query, selection or self.selection)
+        if whole != quick and in_dashboard() and not self.history.scope.engine:
+            self._results[whole] = quick
+        return whole
+
+    def _run(self, sql: str) -> pl.DataFrame:
+        """Nine tables read `rollups`. Each offers SQL that works them out, but that is done once for them all."""
+        if sql not in self._results:
+            return super()._run(sql)
+        self._kept("rollups", self._store_rollups)
+        return super()._run(self._results[sql])
+
+    def _store_rollups(self) -> None:
+        self.history.database.prepare(query := selecting(query_file("why/rollup"), self.selection))
+        self.history.database.connection.execute(f"create or replace temp table {self._rollups} as {query}")
