@@ -21,7 +21,6 @@ from workbench import cli
 from workbench.tables.engine import duckdb
 
 PROJECT = Path(__file__).parent.parent
-SHARED = PROJECT.parent / "shared"
 AGENT_VARIABLES = (
     "AGENTSVIEW_", "APPDATA", "CLAUDE_CONFIG_DIR", "CLINE_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME",
     "HERMES_HOME", "JUPYTER_", "KILO_DB", "LCM_", "LOCALAPPDATA", "OPENCODE_DB", "PI_CODING_", "QWEN_", "STORAGE_PATH",
@@ -105,10 +104,20 @@ def run(capsys):
     return command
 
 
-def unpack_shared(name, folder):
-    if not (SHARED / name).exists():
-        pytest.skip(f"../shared/{name} is absent")
-    with tarfile.open(SHARED / name) as archive:
+def sample(name):
+    """A file or folder that another tool wrote. Only this leads to one, so a test skips wherever they are absent."""
+    if not (path := PROJECT.parent / "shared/samples" / name).exists():
+        pytest.skip(f"../shared/samples/{name} is absent")
+    return path
+
+
+def recorded(name):
+    """What that tool itself answered."""
+    return json.loads(sample(name).read_bytes())
+
+
+def unpack_sample(name, folder):
+    with tarfile.open(sample(name)) as archive:
         archive.extractall(folder, filter="fully_trusted")
     return folder
 
@@ -116,7 +125,7 @@ def unpack_shared(name, folder):
 @pytest.fixture(scope="session")
 def samples(tmp_path_factory):
     """Real transcripts."""
-    return unpack_shared("samples/transcripts/home.tar.xz", tmp_path_factory.mktemp("samples"))
+    return unpack_sample("transcripts/home.tar.xz", tmp_path_factory.mktemp("samples"))
 
 
 @pytest.fixture
@@ -124,9 +133,7 @@ def sample_store(tmp_path):
     """Unpack a folder of sample stores."""
 
     def unpack(name, target=None):
-        source, target = SHARED / "samples" / name, target or tmp_path / "samples" / name
-        if not source.exists():
-            pytest.skip(f"../shared/samples/{name} is absent")
+        source, target = sample(name), target or tmp_path / "samples" / name
         for path in source.rglob("*"):
             if path.is_file() and not path.name.endswith(".tar.xz") and (path.suffix == ".xz" or path.parent != source):
                 copy = target / str(path.relative_to(source)).removesuffix(".xz")
@@ -140,7 +147,7 @@ def sample_store(tmp_path):
 @pytest.fixture
 def recall(tmp_path):
     """Stores that Total Recall wrote, with its own results."""
-    return unpack_shared("samples/total-recall/total-recall-samples.tar.xz", tmp_path) / "total-recall-samples"
+    return unpack_sample("total-recall/total-recall-samples.tar.xz", tmp_path) / "total-recall-samples"
 
 
 def contents(folder):

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
-from conftest import SHARED, unpack_shared
+from conftest import recorded, unpack_sample
 from hypothesis import given
 from hypothesis import strategies as st
 from transcripts import Claude, Codex
@@ -168,9 +168,9 @@ def alike(value):
 
 
 def test_the_reports_have_ccusages_shapes_and_figures(home, run):
-    unpack_shared("samples/agentsview/transcripts.tar.xz", home)
+    unpack_sample("agentsview/transcripts.tar.xz", home)
     (home / ".vibe").rename(home / "unread-by-ccusage")
-    for command, expected in json.loads((SHARED / "samples/agentsview/ccusage-reports.json").read_text()).items():
+    for command, expected in recorded("agentsview/ccusage-reports.json").items():
         *agent, report = command.split()
         words = ["cost", "--by", "session", "--format", "ccusage"] if report == "session" else [report, "-j", "-O"]
         assert run(*words, "--tz", "UTC", *(f"--agent={one}" for one in agent)).json == alike(expected), command

@@ -16,7 +16,7 @@ import mcp
 import psutil
 import pytest
 from browsing import TOKEN, WORKBENCH, ask, serving
-from conftest import SHARED, contents
+from conftest import contents, recorded
 from loopback import until
 from test_curation import HERMES
 from transcripts import Claude
@@ -49,7 +49,7 @@ def project(sample_store, home, tmp_path):
     folder = sample_store("tracedecay/v14", tmp_path / ".tracedecay")
     (home / ".tracedecay").mkdir()
     shutil.move(folder / "global.db", home / ".tracedecay")
-    return json.loads((SHARED / "samples/tracedecay/expected.json").read_text())
+    return recorded("tracedecay/expected.json")
 
 
 def test_our_routes_give_what_the_commands_do(history, home, tmp_path, run):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import SHARED, notebook_page
+from conftest import notebook_page, recorded
 from remembering import sqlite
 from transcripts import Claude
 
@@ -11,7 +11,7 @@ import workbench
 
 
 def expected(name):
-    return json.loads((SHARED / f"samples/{name}/expected.json").read_text())["lcm"]
+    return recorded(f"{name}/expected.json")["lcm"]
 
 
 def test_tracedecays_figures(sample_store):

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from conftest import SHARED, make_corpus, unpack_shared
+from conftest import make_corpus, recorded, unpack_sample
 
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 SAMPLE_HOMES = ["home", *(f"home/extra/{name}" for name in ("current", "claude-cases", "codex-fork", "codex-orphans"))]
@@ -35,7 +35,7 @@ def tokens(row):
 @pytest.mark.parametrize("name", SAMPLE_HOMES)
 def test_real_transcripts_equal_the_reference(name, samples, monkeypatch, run):
     monkeypatch.setenv("HOME", str(samples / name))
-    reference = json.loads((SHARED / "samples/transcripts/expected/reference.json").read_text())["homes"][name]
+    reference = recorded("transcripts/expected/reference.json")["homes"][name]
     expected = {(row["agent"], row["date"], row["model"]): row for row in reference}
 
     report = run("cost", "--by", "agent,day,model", "--tz", "UTC", "--json").json
@@ -63,7 +63,7 @@ def test_real_transcripts_equal_the_reference(name, samples, monkeypatch, run):
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
-    folder = unpack_shared("cases/cases.tar.xz", tmp_path_factory.mktemp("cases"))
+    folder = unpack_sample("cases/cases.tar.xz", tmp_path_factory.mktemp("cases"))
     assert sorted(path.name for path in folder.iterdir()) == CASES
     return folder
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from conftest import SHARED, contents, notebook_page
+from conftest import contents, notebook_page, recorded
 from remembering import sqlite
 
 import workbench
@@ -26,14 +26,10 @@ def store(sample_store):
     return lambda name: sample_store(STORES[name][0]) / STORES[name][1]
 
 
-def expected(name):
-    return json.loads((SHARED / "samples" / name).read_text())
-
-
 @pytest.mark.parametrize("name", ["v14", "hermes"])
 def test_the_plan_by_the_labels(name, store, run):
     before = contents((path := store(name)).parent)
-    labels = expected("hermes/labels.json")
+    labels = recorded("hermes/labels.json")
     planted = {frozenset((pair["older"], pair["newer"])): pair["label"] for pair in labels["pairs"]}
 
     plan = run("memory", "plan", "--store", path, "--json").json
@@ -59,7 +55,7 @@ def test_the_plan_by_the_labels(name, store, run):
 
 @pytest.mark.parametrize("name", ["v14", "v18"])
 def test_tracedecays_similarities_and_projection(name, store, run):
-    path, want = store(name), expected("tracedecay/expected.json")[f"memory_{name}"]
+    path, want = store(name), recorded("tracedecay/expected.json")[f"memory_{name}"]
 
     every = run("memory", "similar", "--store", path, "--threshold=-1", "--stored-only", "--json").json
 
@@ -84,7 +80,7 @@ def test_tracedecays_similarities_and_projection(name, store, run):
 
 
 def test_hermess_similarities(store):
-    path, want = store("hermes"), expected("hermes/expected.json")["memory_store"]
+    path, want = store("hermes"), recorded("hermes/expected.json")["memory_store"]
     rows = workbench.open(stores=path).memory.similar(-1).rows
 
     scores = {frozenset((row.a_id, row.b_id)): row.similarity for row in rows}
@@ -108,7 +104,7 @@ def test_encoding_a_fact_gives_the_vector_that_its_store_has(name, store):
 
 @pytest.mark.parametrize("name", ["v14", "v18"])
 def test_tracedecays_overview(name, store):
-    want = expected("tracedecay/expected.json")[f"memory_{name}"]
+    want = recorded("tracedecay/expected.json")[f"memory_{name}"]
 
     panels = notebook_page("memory", store(name)).panels
 
@@ -122,7 +118,7 @@ def test_tracedecays_overview(name, store):
 
 
 def test_hermess_overview(store):
-    want = expected("hermes/expected.json")["memory_store"]
+    want = recorded("hermes/expected.json")["memory_store"]
 
     panels = notebook_page("memory", store("hermes")).panels
 
@@ -147,7 +143,7 @@ def test_the_newest_generation_is_encoded_here_and_never_written(store, run):
 
 
 def test_the_code_graphs_figures(store):
-    want = expected("tracedecay/expected.json")["graph"]
+    want = recorded("tracedecay/expected.json")["graph"]
 
     page = notebook_page("code-graph", store("v14"))
 

@@ -4,7 +4,7 @@ import json
 from itertools import product
 
 import pytest
-from conftest import SHARED
+from conftest import sample
 from remembering import sqlite
 from stand_ins import Reply
 from test_forget import holders
@@ -110,7 +110,7 @@ def test_a_model_proposes_only_what_it_can_quote_and_nothing_is_trusted_unreview
 
 def test_agentsviews_entries_import_and_its_query_ranks_the_same_one_first(sample_store, run):
     store = sample_store("agentsview") / "sessions.db"
-    recorded = (SHARED / "samples/agentsview/recall-query.json").read_text()
+    recorded = sample("agentsview/recall-query.json").read_text()
     titles = {title for (title,) in sqlite(store, "select title from recall_entries")}
     first = min((title for title in titles if title in recorded), key=recorded.index)
 

@@ -1,13 +1,12 @@
 """The sample stores against the figures that were worked out apart from Workbench."""
 
-import json
 import shutil
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
 
 import pytest
-from conftest import SHARED, contents, unpack_shared
+from conftest import contents, recorded, unpack_sample
 
 import workbench
 from workbench.cost.tokens import measure
@@ -17,10 +16,6 @@ TOTALS = """
         sum(cache_write_tokens), sum(cache_write_1h_tokens), sum(cost_usd)
     from requests group by all order by all
 """
-
-
-def expected(name):
-    return json.loads((SHARED / "samples" / name).read_text())
 
 
 def rows(history, query):
@@ -42,7 +37,7 @@ def tracedecay(sample_store, home, tmp_path):
 
 
 def test_tracedecays_counts(tracedecay):
-    want = expected("tracedecay/expected.json")
+    want = recorded("tracedecay/expected.json")
 
     assert rows(tracedecay, "select store, kind, version from stores order by 1") == [
         ("tracedecay_ferry", "tracedecay-memory", "14"),
@@ -76,7 +71,7 @@ def test_tracedecays_counts(tracedecay):
 
 
 def test_tracedecays_usage_counts_once_though_two_stores_hold_it(tracedecay):
-    want = expected("tracedecay/expected.json")["cost"]["by_model"]
+    want = recorded("tracedecay/expected.json")["cost"]["by_model"]
 
     found = tracedecay.cost("model").rows()
 
@@ -86,7 +81,7 @@ def test_tracedecays_usage_counts_once_though_two_stores_hold_it(tracedecay):
 
 
 def test_tracedecays_text_is_measured_only_where_no_usage_covers_it(tracedecay, tmp_path):
-    want = expected("tracedecay/expected.json")["cost"]["by_model"]
+    want = recorded("tracedecay/expected.json")["cost"]["by_model"]
     query = (
         "select model, [sum(input_tokens), sum(output_tokens)], bool_or(is_approximate) from message_tokens group by 1"
     )
@@ -111,7 +106,7 @@ def test_tracedecays_text_is_measured_only_where_no_usage_covers_it(tracedecay, 
 
 
 def test_tracedecays_savings_in_its_rolling_ranges(tracedecay, run, tmp_path):
-    want = expected("tracedecay/expected.json")
+    want = recorded("tracedecay/expected.json")
     starts = {
         "today": want["now"] // 86400 * 86400,
         "7d": want["now"] - 7 * 86400,
@@ -155,7 +150,7 @@ def test_tracedecays_later_generations(sample_store, home):
 
 
 def test_hermes(sample_store, home):
-    want = expected("hermes/expected.json")
+    want = recorded("hermes/expected.json")
     before = contents(sample_store("hermes", home / ".hermes"))
 
     history = workbench.open(tz="UTC")
@@ -239,10 +234,10 @@ def test_agentsviews_store_adds_nothing_to_its_transcripts(order, agentsview, ho
         shutil.copy(agentsview, home / ".agentsview")
 
     def add_transcripts():
-        unpack_shared("samples/agentsview/transcripts.tar.xz", home)
+        unpack_sample("agentsview/transcripts.tar.xz", home)
 
     alone = everything(
-        workbench.open(stores=[unpack_shared("samples/agentsview/transcripts.tar.xz", tmp_path / "alone")], tz="UTC")
+        workbench.open(stores=[unpack_sample("agentsview/transcripts.tar.xz", tmp_path / "alone")], tz="UTC")
     )
     for add in [add_store, add_transcripts][:: 1 if order == "store first" else -1]:
         add()

@@ -1,6 +1,5 @@
 """Search finds what a plain reading of the text would, once, and never a secret."""
 
-import json
 import random
 import re
 import shutil
@@ -9,7 +8,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from conftest import SHARED, enter_home, make_corpus
+from conftest import enter_home, make_corpus, recorded
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from transcripts import Claude, Codex
@@ -330,7 +329,7 @@ def test_lcm_summaries_are_found_as_their_store_has_them(sample_store, home):
 
 def test_tracedecays_own_counts_of_hits(sample_store):
     history = workbench.open(stores=sample_store("tracedecay/v14") / "sessions.db")
-    want = json.loads((SHARED / "samples/tracedecay/expected.json").read_text())["lcm"]["fts_hits"]
+    want = recorded("tracedecay/expected.json")["lcm"]["fts_hits"]
     for query, count in want.items():
         roles = history.search(query.replace('"', ""), facets=True).facets["role"]
         # tracedecay indexes neither here.

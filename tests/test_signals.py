@@ -1,11 +1,10 @@
 """Session intelligence, against agentsview's published vectors and its figures for real sessions."""
 
-import json
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
-from conftest import SHARED, notebook_page, unpack_shared
+from conftest import notebook_page, recorded, unpack_sample
 from polars.testing import assert_frame_equal
 from remembering import sqlite
 from transcripts import Claude
@@ -94,7 +93,7 @@ def differences(history):
     """For each session of the sample, our values where they are not agentsview's."""
     ours = history.sql("from session_health").rows(named=True)
     penalties, found = history.sql("from health_penalties"), {}
-    for theirs in json.loads((SHARED / "samples/agentsview/session-health.json").read_text()):
+    for theirs in recorded("agentsview/session-health.json"):
         (row,) = (row for row in ours if row["session_id"].endswith(theirs["id"].removeprefix("agent-")))
         if differing := {name: row[name] for other, name in COLUMNS.items() if row[name] != theirs.get(other)}:
             found[row["session_id"]] = differing
@@ -122,7 +121,7 @@ def test_the_signals_of_agentsviews_own_rows(sample_store):
 
 def test_the_signals_of_the_transcripts(tmp_path):
     """agentsview ignores pi's 19 flagged errors, and two commands of Codex's that exit with 1."""
-    folder = unpack_shared("samples/agentsview/transcripts.tar.xz", tmp_path / "sample")
+    folder = unpack_sample("agentsview/transcripts.tar.xz", tmp_path / "sample")
     assert differences(workbench.open(stores=folder)) == {
         CODEX: {"failures": 2, "longest_failure_streak": 2, "score": 94},
         PI: {"failures": 19, "longest_failure_streak": 4, "compactions": 0, "score": 34, "grade": "F"},
@@ -143,7 +142,7 @@ def test_velocity_shapes_and_hours_in_agentsviews_default_scope(own_rows):
     sqlite(
         own_rows, "update sessions set deleted_at = 'x' where relationship_type = 'subagent' or user_message_count < 2"
     )
-    want = json.loads((SHARED / "samples/agentsview/analytics.json").read_text())
+    want = recorded("agentsview/analytics.json")
 
     panels = notebook_page("activity", own_rows, period="all").panels
 
@@ -179,7 +178,7 @@ def test_velocity_shapes_and_hours_in_agentsviews_default_scope(own_rows):
 
 
 def test_recent_edits(own_rows):
-    want = json.loads((SHARED / "samples/agentsview/recent-edits.json").read_text())["files"]
+    want = recorded("agentsview/recent-edits.json")["files"]
     files = notebook_page("activity", own_rows, period="all").panels["Recent edits"].frame.head(5)
     assert files.select("path", "edits", "last_at", "read").rows() == [
         (
