@@ -64,9 +64,10 @@ def test_a_statement_is_read_however_it_was_saved(text, home, tmp_path, run):
     )
 
 
-def test_openais_usage_is_compared_by_tokens(home, tmp_path, run):
+@pytest.mark.parametrize("empty_column", ["", ",cost"])
+def test_openais_usage_is_compared_by_tokens(empty_column, home, tmp_path, run):
     Codex(start=APRIL_3).turn("t").count(1000, 400, 100).write(home)
-    header = "start_time,end_time,model,input_tokens,output_tokens,input_cached_tokens"
+    header = f"start_time,end_time,model,input_tokens,output_tokens,input_cached_tokens{empty_column}"
     (path := tmp_path / "usage.csv").write_text(
         f"{header}\n1775174400,1775260800,gpt-5.5-2026-01-01,1500.0,100.0,400.0\n1775260800,0,,,,\n"
     )
@@ -83,6 +84,7 @@ def test_openais_usage_is_compared_by_tokens(home, tmp_path, run):
         ("date,cost\n2026-04-03,1,5", "more cells"),
         ("date,cost\n2026-04-03,€5", "not a number of US dollars"),
         ("date,cost\nApril,5", "not a date"),
+        ("date,cost,output_tokens\n2026-04-03,5,9\n2026-04-04,n/a,9", "line 3: it has tokens and no cost"),
         ("when,what\n1,2", "no header"),
     ],
 )

@@ -22,6 +22,7 @@ _DAY = ("usagedateutc", "starttimeiso", "starttime", "usagedate", "date", "day",
 _MODEL = ("modelversion", "model", "lineitem")
 _COST = ("costusd", "amountvalue", "totalcost", "totalusd", "cost", "amount")
 _OUTPUT = ("usageoutputtokens", "outputtokens")
+_UNKNOWN = ("", "null", "none", "n/a")
 _NUMBER = re.compile(r"-?[.,]*\d[\d.,]*(?:[eE][-+]?\d{1,2})?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d\d(?:\d\d)?\b")
 
@@ -56,6 +57,8 @@ def read_statement(path: Path, order: str | None = None) -> Statement:
         for number, cells in lines
         if not re.match(r"(?i)\W*(grand |sub)?(total|sum)\b", " ".join(cells))
     ]
+    if cost is not None and all(cells[cost].lower() in _UNKNOWN for _, cells in lines):
+        cost = None
     figures = [at for at in (cost, output, *inputs) if at is not None]
     day_of, number_of = _days(lines, day, order), _numbers(lines, figures, separator)
     currency, rows = place(("amountcurrency", "currency")), []
@@ -67,6 +70,8 @@ def read_statement(path: Path, order: str | None = None) -> Statement:
                 raise ValueError(f'its currency is "{cells[currency]}", and only US dollars can be compared')
             sent = sum(number_of(cells[at], True) for at in inputs) if inputs else None
             usd, written = (None if at is None else number_of(cells[at], at == output) for at in (cost, output))
+            if (sent or written) and cost is not None and cells[cost].lower() in _UNKNOWN:
+                raise ValueError("it has tokens and no cost, where other lines have one. Write 0 if they were free")
             if usd or sent or written:
                 name = None if model is None else cells[model] or None
                 counts = (None if one is None else int(one) for one in (sent, written))
@@ -145,7 +150,7 @@ def _numbers(lines: Lines, columns: list[int], separator: str) -> Callable[[str,
     usual = seen.pop() if len(seen) == 1 else "." if separator == "," and not seen else None
 
     def read(text: str, is_count: bool) -> Decimal:
-        if (plain := bare(text)).lower() in ("", "-", "null", "none", "n/a"):
+        if (plain := bare(text)).lower() in (*_UNKNOWN, "-"):
             return Decimal(0)
         if not _NUMBER.fullmatch(plain):
             raise ValueError(f'"{text}" is not a number{"" if is_count else " of US dollars"}')
