@@ -107,3 +107,5 @@ def test_generated_corpus_equals_its_truth(seed, megabytes, home, run):
         "sql", "select regexp_extract(text, 'zq[0-9a-f]{10}') as needle from messages where needle != ''", "--json"
     )
     assert sorted(row["needle"] for row in needles.json["rows"]) == sorted(truth["needles"])
+    # Every request of the corpus logs its context, so rounding must leave nothing over.
+    assert run("sql", "from cost_attribution where name = 'no context logged'", "--json").json["rows"] == []

@@ -150,7 +150,7 @@ def test_attribution_adds_up_to_each_session_and_the_same_model_changes_nothing(
             sums
             == history.sql("select session_id, cost_usd from sessions where cost_usd is not null order by 1").rows()
         )
-        assert history.sql("from cost_attribution where cost_usd < -0.000001").is_empty()
+        assert history.sql("from cost_attribution where cost_usd < 0").is_empty()
         assert all(
             row["cost_usd"] == row["other_usd"] for row in history.why().on_model(OPUS).rows if row["model"] == OPUS
         )

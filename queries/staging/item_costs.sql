@@ -79,10 +79,11 @@ items as (
     where tokens > 1e-6
 ),
 
+-- In whole pico-dollars, so that no sum depends on the order of its additions.
 summed as (
     select
         *,
-        tokens * token_cost as cost,
+        cast(tokens * token_cost * 1e6 as hugeint) as cost,
         sum(cost) over (partition by session_id order by step, kind, message_id, tool_call_id rows unbounded preceding) as so_far
     from items
 )
@@ -90,5 +91,5 @@ summed as (
 -- Rounding the running sum loses no micro-dollar.
 select
     * exclude (token_cost, cost, so_far) replace (cast(round(tokens) as bigint) as tokens),
-    case when cost is not null then cast(round(so_far) - round(so_far - cost) as bigint) end as microdollars
+    cast((so_far + 500000) // 1000000 - (so_far - cost + 500000) // 1000000 as bigint) as microdollars
 from summed

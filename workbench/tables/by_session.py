@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _SHARDS = 8
 _MAX_SESSIONS = 200  # With more, it is as quick to compute everything.
+_SPARE_BYTES = 10**9
 _GRACE_SECONDS = 60  # A query that began before a renewal still reads the old files.
 
 
@@ -93,6 +94,7 @@ def _load(folder: Path, rules: str) -> Manifest:
 def _renew(tables: "Definitions", group: Group, folder: Path, old: Manifest, segments: list[str]) -> None:
     work, changed = tables.apart(), None
     try:
+        _limit_memory(work)
         if old.files:
             new = [one for one in tables.segments if one.table in group.inputs and one.name not in old.segments]
             having_rows = " union ".join(f"select session_id from ({work.rows_of(one, new)})" for one in group.inputs)
@@ -117,6 +119,13 @@ def _renew(tables: "Definitions", group: Group, folder: Path, old: Manifest, seg
     with replacing(folder / "manifest.json") as draft:
         draft.write_bytes(msgspec.json.encode(manifest))
     _delete_unused(folder, old, manifest)
+
+
+def _limit_memory(work: "Definitions") -> None:
+    """Past this, DuckDB works on disk, which costs a tenth more time. Left alone, it takes five times the archive."""
+    enough = _SPARE_BYTES + sum(one.size for one in work.segments)
+    usual = "parse_formatted_bytes(current_setting('memory_limit'))"
+    work.connection.execute(f"set memory_limit = least({usual}, {enough}) || 'B'")
 
 
 def _write(work: "Definitions", folder: Path, query: str) -> str:
