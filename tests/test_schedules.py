@@ -349,17 +349,20 @@ def test_a_job_ends_with_its_runner(ending, tmp_path, run):
     assert until(lambda: all(has_ended(int(pid)) for pid in pids), 10)
 
 
-@pytest.mark.parametrize(("by_hand", "status"), [(True, "failed"), (False, "queued")])
-def test_ctrl_c_is_no_failure_to_retry_or_deliver(by_hand, status, operations, clock, out, monkeypatch):
+@pytest.mark.parametrize(("is_due", "left"), [(False, ("hand", "failed")), (True, ("clock", "queued"))])
+def test_ctrl_c_is_no_failure_to_retry_or_deliver(is_due, left, operations, clock, out, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("workbench.automation.runs.perform", interrupt)
     operations.schedules.add(Schedule(name="s", job="sync", zone="UTC", when="hourly", destinations=["out"]))
     clock.now += 3600
+    if is_due:
+        operations.schedules.queue_due(clock.now)
     with pytest.raises(KeyboardInterrupt):
-        operations.run_now("s") if by_hand else operations.run_due()
-    assert ([one["status"] for one in operations.runs.history()], operations.deliveries.listed()) == ([status], [])
+        operations.run_now("s")
+    assert [(one["cause"], one["status"]) for one in operations.runs.history()] == [left]
+    assert operations.deliveries.listed() == []
 
 
 def test_without_the_flag_only_an_errors_type_is_delivered(tmp_path, run, operations, out):

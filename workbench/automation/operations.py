@@ -52,8 +52,12 @@ class Operations:
     def run_now(self, name: str) -> tuple[Row, list[Row]]:
         """Wait for the run and for the first attempt at each of its deliveries, whichever process does them."""
         run_id = self.runs.request(name)
-        for queue in (self.runs, self.deliveries):
-            queue.work(Event(), lambda: None)
+        try:
+            for queue in (self.runs, self.deliveries):
+                queue.work(Event(), lambda: None)
+        except KeyboardInterrupt:
+            self.runs.withdraw(run_id)
+            raise
         return self.runs.history(run_id=run_id)[0], [one for one in self.deliveries.listed() if one["run_id"] == run_id]
 
     @contextmanager

@@ -66,6 +66,10 @@ class Runs:
         with self._book.changing() as database:
             return self.queue(database, schedule, "hand", b"")
 
+    def withdraw(self, run_id: int) -> None:
+        """Unless it has begun."""
+        self._book.changed("delete from runs where run_id = ? and status = 'queued'", run_id)
+
     def queue(self, database: sqlite3.Connection, schedule: Row, cause: str, payload: bytes) -> int:
         waiting = "select count(*) from runs where schedule = ? and status = 'queued'"
         if database.execute(waiting, [schedule["name"]]).fetchone()[0] >= MAX_QUEUED:
