@@ -21,7 +21,7 @@ SUBSTRINGS = ["raise ValueError(", "RFC 2822", "no such wombat"]
 PATTERNS = [r"def _?get_\w+\(self", r"RFC \d{4}", r"wombat\d+"]
 LONG_SESSION_MESSAGES = 10_000
 
-_SERVER_START_SECONDS = 30
+_SERVER_START_SECONDS = 60
 _IN_PROCESS = """
 import json, statistics, sys, timeit, workbench
 history = workbench.open(sync=False)
