@@ -18,6 +18,7 @@ from workbench.archive import upkeep
 from workbench.automation.jobs import Schedule
 from workbench.automation.operations import Operations
 from workbench.ledger import ways_in
+from workbench.state import StateFile
 from workbench.stores.notes import MARKDOWN
 from workbench.tables.database import Database
 
@@ -82,6 +83,20 @@ def test_an_emptied_state_file_is_not_taken_for_a_new_one(name, group, tmp_path,
     assert run(group, "list").status == 0
     (tmp_path / f"workbench/{name}.sqlite").write_bytes(b"")
     assert "it has been emptied" in refusal(run(group, "list"))
+
+
+def test_a_state_file_that_is_moved_away_while_in_use_starts_anew(tmp_path):
+    path, journal = tmp_path / "own.sqlite", tmp_path / "own.sqlite-journal"
+    held = StateFile(path, "create table old (text)")
+    with held.changing() as database:
+        database.execute("pragma cache_size = 1")
+        database.execute("insert into old values (zeroblob(1000000))")
+        left_by_a_kill = journal.read_bytes()
+    journal.write_bytes(left_by_a_kill)
+    path.rename(tmp_path / "moved")
+    with pytest.raises(workbench.WorkbenchError, match="Cannot use"):
+        held.rows("select * from old")
+    assert StateFile(path, "create table new (text)").rows("select * from new") == []
 
 
 def test_python_names_a_damaged_archive_as_the_command_does(archive):

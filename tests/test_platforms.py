@@ -21,7 +21,7 @@ from workbench.config import Budget
 from workbench.errors import UsageError
 from workbench.kernels import OwnPython, kernel_config
 from workbench.processes import workbench_command
-from workbench.readers.sqlite import address_of
+from workbench.state import address_of
 from workbench.team.targets import Folder
 from workbench.why.budgets import matches
 from workbench.zones import zone_in_variable
@@ -66,6 +66,8 @@ def test_a_rule_in_tz_is_followed_or_refused(monkeypatch):
         return [datetime(2026, month, 1, tzinfo=zone).utcoffset().total_seconds() / 3600 for month in (1, 7)]
 
     try:
+        monkeypatch.setenv("TZ", "localtime")
+        assert zone_in_variable() != "localtime"  # DuckDB has no such zone.
         assert hours("IST-5:30") == [5.5, 5.5]
         assert hours("CET-1CEST,M3.5.0,M10.5.0/3") == [1, 2]
         for unknown in ("Europe/Berln", "ODD-1:07"):

@@ -1,9 +1,10 @@
 """SQLite files of our own, and locks. No connection outlives a call, so threads and processes can share them."""
 
+import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from workbench.errors import WorkbenchError
@@ -60,11 +61,18 @@ class StateFile:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
+        """It never creates the file: one that was moved away would come back empty, and then be refused."""
         try:
-            with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
+            address = address_of(self.path.absolute(), "mode=rw")
+            with closing(sqlite3.connect(address, timeout=60, uri=True)) as database, database:
                 yield database
         except sqlite3.Error as error:
             raise _unusable(self.path, error) from error
+
+
+def address_of(path: PurePath, options: str) -> str:
+    """SQLite refuses a host, so that of a network path on Windows goes into the path."""
+    return f"{re.sub('^file://(?!/)', 'file:////', path.as_uri())}?{options}"
 
 
 @contextmanager
@@ -87,6 +95,7 @@ def _create(path: Path, script: str) -> None:
     """It appears with its tables, so that an empty one is always damage."""
     with exclusively(path.with_name("creating.lock")):
         if not path.exists():
+            Path(f"{path}-journal").unlink(missing_ok=True)  # That of a former file would be played into this one.
             with replacing(path) as draft, StateFile(draft, None).transaction() as database:
                 database.executescript(f"pragma journal_mode = off; pragma synchronous = off; {script}")
 

@@ -33,6 +33,7 @@ def zone_in_variable() -> str | None:
     if (value := os.environ.get("TZ")) is None:
         return None
     value = value.removeprefix(":") or "UTC"
+    value = "/etc/localtime" if value == "localtime" else value  # Debian lists it among the zones.
     name = re.sub(r"^(.*/zoneinfo[^/]*/)?(posix/|right/)?", "", os.path.realpath(value) if value[0] == "/" else value)
     with suppress(UsageError):
         return parse_zone(name)

@@ -22,8 +22,7 @@ from workbench.files import OWN_LEDGER, private_file, private_folder, replacing,
 from workbench.ledger import DeclinedError, Ledger
 from workbench.ledger.canonical import sync_folder
 from workbench.ledger.transfer.envelopes import NEEDS_PASSPHRASE
-from workbench.readers.sqlite import address_of
-from workbench.state import StateFile
+from workbench.state import StateFile, address_of
 from workbench.team.origins import OwnState
 
 _CATALOG, _SEGMENTS = f"{ARCHIVE}/catalog.sqlite", f"{ARCHIVE}/segments"

@@ -16,7 +16,8 @@ from workbench.errors import WorkbenchError
 from workbench.memory import hrr
 from workbench.memory.hrr import Kind
 from workbench.memory.stores import encoded, usual_vector
-from workbench.readers.sqlite import Database, address_of
+from workbench.readers.sqlite import Database
+from workbench.state import address_of
 from workbench.stores.facts import SEPARATOR, Fact, entities_in
 
 WRITABLE_VERSIONS = range(14, 19)

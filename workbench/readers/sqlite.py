@@ -10,7 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -19,6 +19,7 @@ from workbench.caches import stamp_of
 from workbench.readers.contract import Position
 from workbench.readers.shapes import AnyShape, decoded_one
 from workbench.sqltext import identifier
+from workbench.state import address_of
 
 ENDINGS = (".db", ".sqlite", ".sqlite3", ".vscdb")
 
@@ -181,11 +182,6 @@ def reading(path: str) -> Iterator[Database]:
             raise _explained(error) from error
     if is_unlocked and stamp_of(Path(path)) != before:
         raise StoreError("changed while it was read; it is tried again next time", may_pass=True)
-
-
-def address_of(path: PurePath, options: str) -> str:
-    """SQLite refuses a host, so that of a network path on Windows goes into the path."""
-    return f"{re.sub('^file://(?!/)', 'file:////', path.as_uri())}?{options}"
 
 
 @contextmanager
