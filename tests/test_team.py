@@ -124,6 +124,15 @@ def test_any_sharing_of_sessions_and_forks_gives_the_union(tmp_path, monkeypatch
     check()
 
 
+def test_a_fork_that_shares_only_a_prompt_has_it_once(tmp_path):
+    parent = Claude("parent").user("Hello")
+    fork = parent.fork("fork").reply("own")
+    Machine(tmp_path, "one").write(parent.reply("first")).push(tmp_path / "team")
+    Machine(tmp_path, "two").write(fork).push(tmp_path / "team")
+    found = team_rows(tmp_path / "team", "select session_id, kind from timeline order by all")
+    assert found == [("claude:fork", "reply"), ("claude:parent", "prompt"), ("claude:parent", "reply")]
+
+
 def test_a_fork_with_new_ids_counts_once_on_a_machine_that_never_had_its_parent(tmp_path):
     for machine in machines_with_forks(tmp_path):
         machine.push(tmp_path / "team")

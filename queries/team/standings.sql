@@ -1,4 +1,4 @@
--- One row per session of a machine that shares a request, its id or an ancestor with another machine's, and how it ranks.
+-- One row per session of a machine that shares its id, a request or any kinship with another machine's, and how it ranks.
 -- Of a session's copies, the fullest has `fullness` 1. `seniority` is lower for the original of a fork, and for the
 -- machine that sent a session first.
 with
