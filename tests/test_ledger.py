@@ -397,7 +397,7 @@ def test_a_mistyped_store_is_not_created_by_reading_and_ours_is_private(tmp_path
 def test_no_way_in_stores_a_secret(tmp_path, run):
     key, store = "sk-ant-api03-" + "Zq7" * 12, tmp_path / "store"
     (notes := tmp_path / "notes.jsonl").write_text(json.dumps({"text": f"Use {key}", "source": "https://me:Zq7@host"}))
-    metadata = json.dumps({"login": [{"password": "Zq7 horse"}], "note": f"Try {key}", "subject": "Keys"})
+    metadata = json.dumps({"login": [{"password": "it's Zq7 horse"}], "note": f"Try {key}", "subject": "Keys"})
     for way in (
         ["ingest", "--text", f"Use {key}", "--metadata", metadata],
         ["ingest", "--jsonl", notes],

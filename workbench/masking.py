@@ -146,8 +146,10 @@ def masked_fields(value: Any, name: str = "") -> Any:
         return {key: masked_fields(item, key) for key, item in value.items()}
     if isinstance(value, list):
         return [masked_fields(item, name) for item in value]
-    if name and isinstance(value, str) and (shown := masked(f'{name}="{value}"')).startswith(f'{name}="{MASK}'):
-        return shown[len(name) + 2 :].removesuffix('"')
+    if name and isinstance(value, str):
+        unquoted = re.sub(r"""["'\\\n]""", "x", value)  # In a text these would end the secret.
+        if masked(f'{name}="{unquoted}"').startswith(f'{name}="{MASK}') and not masked(unquoted).startswith(MASK):
+            return MASK
     return masked(value)
 
 
