@@ -45,6 +45,7 @@ class StandIn:
     kind = model = root = ""
     api = "completions"
     page_size = 2
+    loaded = ()  # The models that Ollama has in memory.
 
     def __init__(self):
         self.script, self.requests, self.keys, self.faults = [], [], [], []
@@ -297,6 +298,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         provider, address = self.server.provider, urlsplit(self.path)
         provider.hear(self.headers)
+        if address.path == "/api/ps" and provider.loaded:
+            return self.answer(200, {"models": provider.loaded})
         if address.path != ("/v1beta/models" if provider.kind == "gemini" else "/v1/models"):
             return self.answer(404, provider.error(404))
         if provider.script and isinstance(provider.script[0], int):

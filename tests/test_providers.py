@@ -26,6 +26,7 @@ from transcripts import Claude
 
 import workbench
 from workbench.assistant import Assistant, Listener
+from workbench.config import ProviderSettings
 from workbench.models.messages import Message
 from workbench.models.providers import PRESETS, Provider
 
@@ -99,6 +100,20 @@ def test_a_server_without_a_key_has_only_the_price_that_you_give_it(provider, ru
     assert {row["input_usd_per_mtok"] for row in run("provider", "models", "own", "--json").json["rows"]} == {None}
     configure(keyless + '[[prices]]\nmodel = "gpt-4o"\ninput = 1\noutput = 5')
     assert rows("select cost_usd from requests") == [(Decimal("0.006"),)]
+
+
+def test_a_gateway_without_a_key_keeps_its_list_prices():
+    addresses = "https://gateway.example/v1", "http://gpu.example:8000/v1", "https://localhost/v1"
+    assert [Provider("own", ProviderSettings(one)).region for one in addresses] == ["global", "local", "local"]
+
+
+@pytest.mark.parametrize(("context", "status"), [(4096, 1), (64000, 0), (None, 0)])
+def test_an_answer_to_what_ollama_has_cut_is_refused(context, status, provider, run, configure):
+    configure(provider.config.replace("own", "ollama"))
+    loaded = [{"name": "other:8b", "context_length": 2}, {"name": "gpt-4o:latest", "context_length": context}]
+    provider.script, provider.loaded = [Reply("There.")], context and loaded
+    ran = run("ask", "Why so dear? " * 1500, "--json")
+    assert (ran.status, "4,096 tokens of context" in ran.err) == (status, bool(status))
 
 
 def test_a_listing_without_end_is_refused(provider, run, monkeypatch):

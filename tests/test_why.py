@@ -189,6 +189,12 @@ def test_a_cache_miss_has_its_cause_and_its_dollars(minutes, second, usage, caus
     ]
 
 
+def test_a_local_model_is_compared_with_a_hosted_one_at_its_list_price(home, configure):
+    configure('[[prices]]\nmodel = "own"\ninput = 0.1\noutput = 0')
+    answer = why(home, Codex(model_provider="ollama").turn("a", model="own").count(100_000, 0, 0)).on_model(HAIKU)
+    assert (answer.cost_usd, answer.other_usd) == (Decimal("0.01"), Decimal("0.1"))
+
+
 def test_what_if_on_another_model_lifetime_or_subscription(home):
     session = Claude(start=APRIL).reply("a", tokens=(0, 0, 0, 100_000))
     session.now += timedelta(minutes=10)

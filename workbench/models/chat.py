@@ -7,6 +7,7 @@ from threading import Event
 from typing import Any
 
 from workbench.errors import WorkbenchError
+from workbench.models import ollama
 from workbench.models.billing import Billing, Usage
 from workbench.models.messages import Call, Message, Tool
 from workbench.models.providers import Provider, ProviderError
@@ -72,7 +73,10 @@ class Chat:
             for response in responses:
                 is_cut = response.state != "complete"
                 self._billing.log(session, self.model, self.provider.region, _usage_of(response), is_cut=is_cut)
-        return self._answer(responses[0], guess._replace(output_tokens=room))
+        answer = self._answer(responses[0], guess._replace(output_tokens=room))
+        if self.provider.is_ollama:
+            ollama.require_room(self.provider, self.model, int(size / ollama.BYTES_A_TOKEN))
+        return answer
 
     def _answer(self, response: parts.ModelResponse, worst: Usage) -> Message:
         if response.state != "complete":

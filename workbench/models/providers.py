@@ -55,12 +55,14 @@ class Provider:
         host = urlsplit(settings.url).hostname or ""
         self.is_local = is_loopback(host)
         self.api = next((api for domain, api in APIS.items() if f".{host}".endswith(f".{domain}")), "completions")
+        self.is_ollama = name == "ollama" or urlsplit(settings.url).port == urlsplit(PRESETS["ollama"].url).port
+        self._is_https = settings.url.lower().startswith("https:")
         self._key: str | None = None
 
     @property
     def region(self) -> str:
-        """A server that takes no key can bill nobody. Known once it has a client."""
-        return "global" if self._key else LOCAL
+        """Known once it has a client. Elsewhere over HTTPS, a server that takes no key is a gateway that holds one."""
+        return "global" if self._key or (self._is_https and not self.is_local) else LOCAL
 
     def key_source(self) -> str:
         variable = self.settings.key_variable
@@ -152,7 +154,7 @@ class Provider:
             raise WorkbenchError(
                 f"{self.name} has no key. Set {variable}, or run `workbench provider key {self.name}`."
             )
-        if self._key and not (self.is_local or self.settings.url.lower().startswith("https:")):
+        if self._key and not (self.is_local or self._is_https):
             raise WorkbenchError(f"The key of {self.name} would cross the network in clear. Give it an https address.")
         return self._key or _NO_KEY
 

@@ -9,6 +9,7 @@ from workbench.cost.prices import Price, Priceable, PriceBook
 from workbench.cost.selection import Selection
 from workbench.errors import UsageError
 from workbench.formatting import counted
+from workbench.readers.records import LOCAL
 from workbench.sqltext import columns_of_struct, literal, query_file, rows_as_sql
 from workbench.why.asking import Row, ask, rows_of, selecting
 from workbench.why.change import bounded
@@ -37,11 +38,13 @@ def repriced_sql(database: "Database", prices: PriceBook, model: str, condition:
     """The requests that meet a condition, priced as if they had gone to `model`. Each keeps its
     `logged_microdollars`."""
     kinds = database.internal("select distinct tier, rates.region from staging.session_spend").fetchall()
-    if not (rates := prices.prices(Priceable(model, *kind) for kind in {*kinds, ("standard", "global")})):
+    hosted = {(tier, "global") for tier, _ in [*kinds, ("standard", None)]}
+    if not (rates := prices.prices(Priceable(model, *kind) for kind in {*kinds, *hosted})):
         raise UsageError(f'No price is known for "{model}". `workbench prices --model ID` shows how an id is read.')
     counts = "input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cache_write_1h_tokens, web_searches"
     usage = f"""(
-        select session_id, requested_at, tier, region, band_tokens, request_count, {counts}, {literal(model)} as model,
+        select session_id, requested_at, tier, band_tokens, request_count, {counts}, {literal(model)} as model,
+            case when region = {literal(LOCAL)} then 'global' else region end as region,
             model as logged_model, cost_microdollars as logged_microdollars
         from staging.priced_requests
         where {condition}
