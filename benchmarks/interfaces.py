@@ -19,7 +19,7 @@ from corpus import Corpus
 from figures import Figure, listed, spelled
 from measuring import WORKBENCH, Command
 from memory_and_graph import store_of_facts
-from page import serving, time_pages
+from page import serving, time_pages, wait_until_warm
 from setting import Setting
 
 _TOKEN = "a-token-only-for-this-benchmark"
@@ -145,10 +145,10 @@ def _arguments(feature: Feature, filling: dict[str, str]) -> dict[str, Any]:
 def _through_api(corpus: Corpus, features: dict[str, Feature], fillings: list[dict[str, str]], take: Take) -> None:
     dashboard = corpus.command("dashboard", "--port", "0")
     dashboard.environment["WORKBENCH_TOKEN"] = _TOKEN
-    with serving(dashboard) as (_, url, _):
+    with serving(dashboard) as (_, url, server_id):
         headers = {"Authorization": f"Bearer {_TOKEN}"}
         client = httpx2.Client(base_url=f"{url}api/", headers=headers, timeout=120, trust_env=False)
-        time.sleep(10)
+        wait_until_warm(server_id)
         for name, feature in features.items():
             answers = (
                 client.get(feature.route.format(**one))

@@ -94,7 +94,7 @@ def time_pages(dashboard: Command, rounds: int) -> dict[str, float]:
         for _ in range(rounds):
             for name, seconds in drawn.items():
                 page = browser.new_page()  # Each has an empty cache.
-                _wait_until_warm(server_id)
+                wait_until_warm(server_id)
                 page.goto(link.replace("/?", f"/{name}?"), wait_until="commit")
                 seconds.append(page.evaluate(_UNTIL, ".wb-live:not([data-revision])"))
                 if page.get_by_text("A part of this page failed").count():
@@ -104,7 +104,7 @@ def time_pages(dashboard: Command, rounds: int) -> dict[str, float]:
     return {name: median(seconds) for name, seconds in drawn.items()}
 
 
-def _wait_until_warm(server_id: int) -> None:
+def wait_until_warm(server_id: int) -> None:
     """Until the server has its spare kernels, and has done what it does ahead of time."""
     time.sleep(_PAUSE_SECONDS)
     for child in psutil.Process(server_id).children():

@@ -14,7 +14,7 @@ import httpx2
 import psutil
 from corpus import Corpus
 from figures import Figure, ratio
-from page import serving
+from page import serving, wait_until_warm
 from playwright.sync_api import Browser
 from setting import Setting
 
@@ -113,7 +113,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
     with serving(dashboard) as (browser, url, pid):
         headers, server = {"Authorization": f"Bearer {_TOKEN}"}, psutil.Process(pid)
         client = httpx2.Client(base_url=f"{url}api/", headers=headers, timeout=120, trust_env=False)
-        time.sleep(10)
+        wait_until_warm(pid)
         yield Figure("API reads on seven routes, 95th percentile", reads(client, setting.rounds(40)), "s", 0.2)
         before = settled(server)
         with growing(corpus):
