@@ -132,9 +132,10 @@ def test_a_fork_with_new_ids_counts_once(url, tmp_path):
     ]
 
 
-def test_a_restored_archive_leaves_no_text_under_its_former_origin(url, tmp_path):
+def test_a_restored_archive_withdraws_the_text_that_it_has_and_leaves_the_last_copy_of_other_text(url, tmp_path):
     restored_after_a_later_push(tmp_path, url).push(url)
-    assert (ask(url, "select count(*) from workbench.requests"), "Words of" in everything(url)) == ([(2,)], False)
+    assert ask(url, "select count(*) from workbench.requests") == [(2,)]
+    assert ("Words of early" in everything(url), "Words of late" in everything(url)) == (False, True)
 
 
 def test_machines_push_at_once_and_a_killed_push_leaves_nothing(url, tmp_path):

@@ -216,14 +216,16 @@ def test_a_new_origin_that_reaches_no_target_leaves_the_old_one_in_charge(laptop
     assert (old.id in pushed.notes[0], laptop.push(target).origin) == (True, pushed.origin)
 
 
-def test_a_restored_archive_pushes_on_keeps_the_figures_and_can_forget_all_its_text(target, tmp_path):
+def test_a_restored_archive_pushes_on_loses_nothing_and_can_forget_what_it_sent_before(target, tmp_path):
     laptop = restored_after_a_later_push(tmp_path, target)
     laptop.push(target, text="app")
-    assert [row.session_id for row in workbench.open(team=target).search("Words").rows] == ["claude:early"]
+    found = workbench.open(team=target).search("Words").rows
+    assert sorted(row.session_id for row in found) == ["claude:early", "claude:late"]
     laptop.forget("early")
     assert laptop.push(target, text="app").notes == []
     assert team_rows(target, "select session_id from requests order by 1") == [("claude:early",), ("claude:late",)]
-    assert "Words of" not in decoded(target) + decoded(tmp_path / "workbench")
+    assert team_rows(target, "select text from messages where role = 'user'") == [("Words of late",)]
+    assert "Words of early" not in decoded(target) + decoded(tmp_path / "workbench")
 
 
 def test_a_push_that_stops_at_any_step_leaves_the_old_rows_or_the_new(laptop, target, monkeypatch):

@@ -5,12 +5,16 @@ import os
 import platform
 import time
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.archive.catalog import Catalog
+from workbench.caches import fingerprint
 from workbench.config import PushSettings
 from workbench.errors import WorkbenchError
 from workbench.state import StateFile
+
+if TYPE_CHECKING:
+    from workbench.team.outgoing import Outgoing
 
 _SCHEMA = """
 create table if not exists origin (one integer primary key check (one = 1), id text not null);
@@ -23,7 +27,7 @@ create table if not exists first_pushes (session_id text primary key, at integer
 _INHERITANCE = """
 -- Those of the archive that a backup was made of, and of the one that it replaced.
 create table origins (id text primary key) without rowid;
-create table cleared (id text, target text, primary key (id, target)) without rowid
+create table cleared (id text, occasion text, primary key (id, occasion)) without rowid
 """
 
 
@@ -85,17 +89,23 @@ class OwnState:
             database.execute("delete from cleared")
             database.executemany("insert or ignore into origins values (?)", [(one,) for one in origins])
 
-    def inherited(self, target: str = "") -> list[str]:
-        """Those whose text has not been taken from that target yet."""
-        query = "select id from origins except select id from cleared where target = ?"
-        rows = StateFile(self._inheritance, _INHERITANCE).rows(query, target) if self._inheritance.exists() else []
+    def inherited(self, occasion: str = "") -> list[str]:
+        """Those that have not been cleared on that occasion."""
+        query = "select id from origins except select id from cleared where occasion = ?"
+        rows = StateFile(self._inheritance, _INHERITANCE).rows(query, occasion) if self._inheritance.exists() else []
         return [row["id"] for row in rows]
 
-    def clear_former(self, target: str, take_text: Callable[[str], None]) -> None:
-        """No `forget` could reach the text of an origin that was left. It goes once, as the original may live on."""
-        for former in sorted(set(self.inherited(target)) - {self.id()}):
-            take_text(former)
-            StateFile(self._inheritance, _INHERITANCE).rows("insert into cleared values (?, ?)", former, target)
+    def clear_former(self, target: str, outgoing: "Outgoing", take_text: Callable[[str, list[str]], None]) -> None:
+        """Take from the origins that were left the text that this archive has forgotten, or has and does not send.
+
+        Text that it lacks stays, as that may be the last copy.
+        """
+        forgotten = outgoing.catalog.forgotten()
+        occasion = fingerprint(target, len(forgotten), outgoing.text_patterns)
+        for former in sorted(set(self.inherited(occasion)) - {self.id()}):
+            sent = {share.session_id for share in outgoing.shares if share.layer == "text"}
+            take_text(former, sorted({share.session_id for share in outgoing.shares} - sent | {*forgotten}))
+            StateFile(self._inheritance, _INHERITANCE).rows("insert into cleared values (?, ?)", former, occasion)
 
     def first_pushes(self, sessions: list[str]) -> dict[str, int]:
         """When each was first sent anywhere, in microseconds."""

@@ -7,6 +7,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from workbench.team.layout import Manifest, Marker, Part
 from workbench.team.origins import OwnState, TakenError
 from workbench.team.outgoing import BATCH_SIZES, Outgoing, Pushed, Rejection, Share, batches
 from workbench.team.targets import Target
+from workbench.team.withdrawing import withdraw_text
 
 _PART_SIZES: dict[Layer, int] = {"figures": 200_000, "text": 8 * 2**20}  # What one changed session sends again.
 
@@ -57,7 +59,8 @@ class Publisher:
                 raise TakenError(self._origin, self._target.address)
             for unlisted in found.keys() - new.files().keys():
                 self._target.delete(unlisted)
-            self._state.clear_former(self._target.address, self._take_text)
+            withdraw = partial(withdraw_text, self._target, self._drafts)
+            self._state.clear_former(self._target.address, self._outgoing, withdraw)
         self._pushed.sessions = sum(part.sessions for part in parts if part.layer == "figures")
         self._pushed.text_sessions = sum(part.sessions for part in parts if part.layer == "text")
         self._pushed.text_projects, self._pushed.rejected = self._outgoing.text_projects, rejected
@@ -75,19 +78,6 @@ class Publisher:
                 raise UsageError(f"{target.address} holds other files. Push to a new or empty folder.")
         if layout.parse_marker(content, f"{target.address}/{layout.MARKER}").is_demo != self._is_demo:
             raise UsageError(f"{target.address} would mix the demo with real history. Push to another folder.")
-
-    def _take_text(self, origin: str) -> None:
-        """Its figures stay, as this archive may lack some. If its own archive lives on, that can still push."""
-        if (content := self._target.read(name := layout.manifest_name(origin))) is None:
-            return
-        old = layout.parse_manifest(content, origin)
-        if (figures := [part for part in old.parts if part.layer == "figures"]) != old.parts:
-            new = replace(old, parts=figures, key="", forgotten=old.forgotten + 1)
-            if not self._target.swap(name, content, msgspec.json.encode(new)):
-                raise WorkbenchError(f"{self._target.address}/{name} has just changed. Push again.")
-        for table in tables_of("text"):
-            for file in self._target.files_under(f"{layout.data_folder(origin)}/{table}"):
-                self._target.delete(file)
 
     def _own(self, content: bytes, full: bool) -> Manifest | None:
         try:

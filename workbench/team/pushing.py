@@ -54,8 +54,8 @@ def push(
             pushed = send(state.origin(config.push, is_new=True))  # The target is ahead of the backup.
     if pushed.origin != before:
         pushed.notes.append(
-            f"This restored archive goes on as a new origin. The figures that were sent as {before.id} stay, and count "
-            "once. That origin's text is taken from each target as you push there."
+            f"This restored archive goes on as a new origin. What was sent as {before.id} stays, and counts once. "
+            "`workbench forget` still reaches the text of the sessions that this archive has."
             if is_restored
             else f"What was sent as origin {before.id}, here or to any other target, stays there with any text. "
             "`workbench forget` no longer reaches it."

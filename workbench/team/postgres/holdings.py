@@ -70,13 +70,14 @@ class Holdings:
         for table in self._tables_of(layer):
             self.delete(table, sessions)
 
-    def take_text_of(self, origin: str) -> None:
+    def take_text_of(self, origin: str, sessions: list[str]) -> None:
         """Another origin's. If its own archive lives on, that can still push."""
         with self._connection.transaction():
             self._connection.execute("update origins set key = '' where origin = %s", [origin])
-            self._connection.execute("delete from shares where origin = %s and layer = 'text'", [origin])
+            among, values = "origin = %s and session_id = any(%s)", (origin, sessions)
+            self._connection.execute(f"delete from shares where layer = 'text' and {among}", values)
             for table in self._tables_of("text"):
-                self._connection.execute(f"delete from {table} where origin = %s", [origin])
+                self._connection.execute(f"delete from {table} where {among}", values)
 
     def delete(self, table: str, sessions: list[str]) -> None:
         if sessions:
