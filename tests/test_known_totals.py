@@ -63,7 +63,7 @@ def test_real_transcripts_equal_the_reference(name, samples, monkeypatch, run):
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
-    folder = unpack_sample("cases/cases.tar.xz", tmp_path_factory.mktemp("cases"))
+    folder = unpack_sample("../cases/cases.tar.xz", tmp_path_factory.mktemp("cases"))
     assert sorted(path.name for path in folder.iterdir()) == CASES
     return folder
 

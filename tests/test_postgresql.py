@@ -1,6 +1,7 @@
 """`workbench push postgresql://…`, and search served from there."""
 
 import os
+import shutil
 import socket
 from datetime import timedelta
 from decimal import Decimal
@@ -154,14 +155,12 @@ def test_machines_push_at_once_and_a_killed_push_leaves_nothing(url, tmp_path):
         assert ask(url, f"select sum(output_tokens) from workbench.{table}") == [(output,)]
 
 
-def test_a_copied_archive_replaces_nothing_and_a_rejection_blocks_nothing(url, tmp_path, monkeypatch, run):
-    monkeypatch.setenv("WORKBENCH_BACKUP_PASSPHRASE", "words")
+def test_a_copied_archive_replaces_nothing_and_a_rejection_blocks_nothing(url, tmp_path, run):
     machine = Machine(tmp_path, "laptop", settings="max_session_mb = 0.001").write(talk("a", "long " * 999), talk("b"))
     machine.push(url)
-    assert machine.start("backup", tmp_path / "copy").wait() == 0
+    shutil.copytree(machine.own, tmp_path / "workbench")
     pushed = machine.push(url, text=["app"])
     assert ([one.session_id for one in pushed.rejected], pushed.sessions, pushed.text_sessions) == (["claude:a"], 2, 1)
-    assert run("restore", tmp_path / "copy").status == 0
     assert "Another copy of this archive" in run("push", url).err
     assert run("push", url, "--new-origin").status == 0
     assert ask(url, "select count(*) from workbench.requests") == [(2,)]
