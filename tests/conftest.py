@@ -1,5 +1,6 @@
 """Every test runs in a scratch home, so that none reads the real agents' folders."""
 
+import gc
 import json
 import lzma
 import os
@@ -48,6 +49,8 @@ def pytest_runtest_makereport():
 def pytest_collection_modifyitems(items):
     """The longest files go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST)
+    gc.freeze()  # Or each full collection of garbage would walk all that has been imported.
+    gc.set_threshold(50_000)
 
 
 def enter_home(monkeypatch, folder):

@@ -33,6 +33,13 @@ def url(server):
     return f"{server}/{name}"
 
 
+@pytest.fixture
+def pgvector(server):
+    query = "select 1 from pg_available_extensions as offered, pg_settings as setting where offered.name = 'vector'"
+    if not ask(f"{server}/postgres", f"{query} and setting.name = 'extension_control_path'"):
+        pytest.skip("PostgreSQL 18 with pgvector is not installed")
+
+
 def everything(url):
     tables = ask(url, "select tablename from pg_tables where schemaname = 'workbench_pushed'")
     return str([ask(url, f"select rows::text from workbench_pushed.{table} as rows") for (table,) in tables])
@@ -166,7 +173,7 @@ def test_a_copied_archive_replaces_nothing_and_a_rejection_blocks_nothing(url, t
     assert ask(url, "select count(*) from workbench.requests") == [(2,)]
 
 
-def test_search_by_words_and_meaning(url, home, tmp_path, run):
+def test_search_by_words_and_meaning(url, pgvector, home, tmp_path, run):
     with_minilm(tmp_path / "workbench")
     prompts = {
         "a": "Repair the broken unit test in src/parser_utils.py",
@@ -210,7 +217,7 @@ def test_search_by_words_and_meaning(url, home, tmp_path, run):
     assert ask(url, "select count(*) from workbench_pushed.passages") == [(0,)]
 
 
-def test_without_pgvector_the_rest_goes_on(url, home, tmp_path, run):
+def test_without_pgvector_the_rest_goes_on(url, pgvector, home, tmp_path, run):
     with_minilm(tmp_path / "workbench")
     talk("a", "Repair the broken unit test").write(home)
     ask(

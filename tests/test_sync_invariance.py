@@ -20,7 +20,15 @@ from workbench.archive import upkeep
 pytestmark = pytest.mark.all_threads
 
 TABLES = ("requests", "spend", "sessions", "messages", "tool_calls", "file_edits", "sources")
-SYNC = [sys.executable, "-m", "workbench", "sync"]
+# With smaller jobs, a small corpus is read by worker processes too.
+_IN_SMALL_JOBS = """
+from workbench import cli
+from workbench.archive import sync
+sync._BYTES_PER_WORKER //= 4
+sync._MIN_JOB_BYTES //= 4
+cli.main()
+"""
+SYNC = [sys.executable, "-c", _IN_SMALL_JOBS, "sync"]
 
 
 def tables(history):
@@ -119,7 +127,7 @@ def test_any_cutting_of_real_transcripts_gives_the_same_tables(data, samples, tm
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     home = tmp_path_factory.mktemp("corpus")
-    truth = make_corpus(home, megabytes=36, seed=7)  # Large enough for worker processes and several jobs.
+    truth = make_corpus(home, megabytes=9, seed=7)  # Large enough for worker processes and several jobs.
     return home, sum(row["output_tokens"] for row in truth["usage"])
 
 

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from workbench.errors import UsageError, WorkbenchError
+from workbench.extras import without_iri_grammar
 from workbench.tables.plain_errors import plain_errors
 
 
@@ -22,7 +23,8 @@ def main() -> None:
     if encoding and sys.stdin and not sys.stdin.isatty():
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")  # type: ignore[union-attr]
     try:
-        status = run(sys.argv[1:])
+        with without_iri_grammar():
+            status = run(sys.argv[1:])
     except KeyboardInterrupt:  # During its imports, or a second one.
         status = 130
     except ImportError as error:  # A compiled module that is interrupted as it loads says this instead.

@@ -1,12 +1,9 @@
-"""Altair, imported quickly: jsonschema spends 0.8 s on a grammar for IRIs, which Altair never checks."""
+"""Altair, imported quickly."""
 
-import sys
+from workbench.extras import without_iri_grammar
 
-_is_hidden = sys.modules.setdefault("rfc3987_syntax", None) is None  # type: ignore[arg-type]
-import altair as alt  # noqa: E402
-from altair.utils.schemapi import debug_mode  # noqa: E402
-
-if _is_hidden:
-    del sys.modules["rfc3987_syntax"]
+with without_iri_grammar():
+    import altair as alt
+    from altair.utils.schemapi import debug_mode
 
 __all__ = ["alt", "debug_mode"]
