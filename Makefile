@@ -14,12 +14,13 @@ run: .venv/installed
 extras: .venv/installed
 	$(INSTALL) '.[$(EXTRAS)]' --quiet
 
-# Three workers keep two cores busy, as tests also wait.
+# Three workers keep two cores busy, as tests also wait. NumPy's spare threads would spin in each new process.
+test: export OPENBLAS_NUM_THREADS = 1
 test:
 	$(MAKE) --jobs --silent .venv/installed-dev .venv/hermes-agent .venv/spark
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-lint: .venv/installed-dev
+lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -50,3 +51,7 @@ docs: .venv/installed
 .venv/installed-dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(INSTALL) '.[dev]' --quiet --no-compile
 	touch $@ .venv/installed
+
+.venv/installed-lint: .venv/installed-dev
+	$(INSTALL) '.[lint]' --quiet --no-compile
+	touch $@

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import median
 from typing import Any, NamedTuple
+from urllib.parse import urljoin
 
 import httpx2
 import mcp
@@ -145,9 +146,9 @@ def _arguments(feature: Feature, filling: dict[str, str]) -> dict[str, Any]:
 def _through_api(corpus: Corpus, features: dict[str, Feature], fillings: list[dict[str, str]], take: Take) -> None:
     dashboard = corpus.command("dashboard", "--port", "0")
     dashboard.environment["WORKBENCH_TOKEN"] = _TOKEN
-    with serving(dashboard) as (_, url, server_id):
+    with serving(dashboard) as (_, link, server_id):
         headers = {"Authorization": f"Bearer {_TOKEN}"}
-        client = httpx2.Client(base_url=f"{url}api/", headers=headers, timeout=120, trust_env=False)
+        client = httpx2.Client(base_url=urljoin(link, "api/"), headers=headers, timeout=120, trust_env=False)
         wait_until_warm(server_id)
         for name, feature in features.items():
             answers = (

@@ -13,7 +13,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 from workbench.notebook_files import PAGES
 
-_PAUSE_SECONDS = 8  # Lets the server start its spare kernels, as it would between a person's visits.
+_PAUSE_SECONDS = 4  # Lets the server start its spare kernels, as it would between a person's visits.
 
 # Both return the page's own clock, which starts at the request.
 _UNTIL = """async (unfinished) => {

@@ -8,10 +8,12 @@ import os
 import re
 import sys
 import time
+import traceback
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
-from figures import HEADER
+from figures import HEADER, Figure
 from setting import Setting
 
 PARTS = {
@@ -49,6 +51,15 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def figures_of(part: str, setting: Setting) -> Iterator[Figure]:
+    """A part that fails does not cost the figures of the others."""
+    try:
+        yield from import_module(part).measure(setting)
+    except Exception as error:
+        traceback.print_exc()
+        yield Figure("Failures of this part", 1, "", 0, type(error).__name__)
+
+
 def main() -> int:
     options = parse_options()
     setting, lines, is_missed = Setting(options), [*HEADER], False
@@ -58,7 +69,7 @@ def main() -> int:
         started = time.monotonic()
         lines.append(f"| **{PARTS[part]}** | | | | |")
         print(lines[-1], flush=True)
-        for figure in import_module(part).measure(setting):
+        for figure in figures_of(part, setting):
             lines.append(figure.row())
             print(lines[-1], flush=True)
             is_missed |= figure.is_missed

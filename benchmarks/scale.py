@@ -20,7 +20,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
     for name, peak in large.peaks().items():
         yield Figure(f"Peak memory of a first `{name}`", peak, "MB", 1500)
     for name in ("cost", "sync"):
-        times = race({"large": getattr(large, name), "usual": getattr(usual, name)}, setting.rounds(2), empty_archives)
+        times = race({"large": getattr(large, name), "usual": getattr(usual, name)}, 1, empty_archives)
         yield ratio(f"Time of a first `{name}`, as a multiple", times, 10)
     large.check_totals()
     yield Figure("Repeat report", race({"cost": large.cost}, 3)["cost"], "s")

@@ -35,13 +35,16 @@ def named(fixtures):
     return pytest.mark.parametrize("fixture", fixtures, ids=[f"{one.reader}-{one.agent}" for one in fixtures])
 
 
+def synced(fixture, home, history):
+    """The problems that it meets."""
+    if fixture.reader == "export":
+        return history.import_path(home / "Downloads").problems if (home / "Downloads").exists() else []
+    return history.sync().problems
+
+
 def opened(fixture, home):
     history = workbench.open(tz="UTC", sync=False)
-    if fixture.reader == "export":
-        problems = history.import_path(home / "Downloads").problems if (home / "Downloads").exists() else []
-    else:
-        problems = history.sync().problems
-    assert problems == []
+    assert synced(fixture, home, history) == []
     return history
 
 
@@ -120,7 +123,7 @@ def test_growing_touching_and_deleting_give_what_one_reading_does(fixture, home,
 
     assert history.sync().files_read == set()
     os.utime(path)
-    assert tables(opened(fixture, home)) == grown
+    assert (synced(fixture, home, history), tables(history)) == ([], grown)
     with monkeypatch.context() as elsewhere:
         elsewhere.setenv("WORKBENCH_HOME", str(tmp_path / "fresh"))
         assert tables(opened(fixture, home)) == grown

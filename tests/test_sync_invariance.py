@@ -1,6 +1,8 @@
 """However the same bytes arrive, and however syncs are interrupted, the tables are the same."""
 
+import json
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -28,7 +30,8 @@ sync._BYTES_PER_WORKER //= 4
 sync._MIN_JOB_BYTES //= 4
 cli.main()
 """
-SYNC = [sys.executable, "-c", _IN_SMALL_JOBS, "sync"]
+WORKBENCH = [sys.executable, "-c", _IN_SMALL_JOBS]
+SYNC = [*WORKBENCH, "sync", "--no-index"]
 
 
 def tables(history):
@@ -168,6 +171,21 @@ def test_killing_sync_at_50_points_loses_and_doubles_nothing(corpus, tmp_path, m
         assert digest(monkeypatch, archive) == expected
 
 
+def test_an_index_whose_writer_was_killed_finds_each_text_once(corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(corpus[0]))
+    assert (needles := json.loads((corpus[0] / "truth.json").read_text())["needles"])
+    subprocess.run(SYNC, check=True)
+    index = tmp_path / "workbench/archive/cache/index"
+    for first_file in ("state", "*.store", "*.idx"):
+        shutil.rmtree(index, ignore_errors=True)
+        with subprocess.Popen([*WORKBENCH, "sync"]) as process:
+            while process.poll() is None and not any(index.glob(first_file)):
+                time.sleep(0.005)
+            process.kill()
+        history = workbench.open()
+        assert {history.search(needle, role="user").total for needle in needles} == {1}
+
+
 def is_running(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE
@@ -183,9 +201,9 @@ def test_syncs_and_reports_at_once_lose_and_double_nothing(corpus, tmp_path, mon
     for attempt in range(3):
         archive = Path(tmp_path, f"shared-{attempt}")
         monkeypatch.setenv("WORKBENCH_HOME", str(archive))
-        report = [*SYNC[:-1], "cost", "--by=", "--csv"]
+        sync, report = [*WORKBENCH, "sync"], [*WORKBENCH, "cost", "--by=", "--csv"]
         processes = [
-            subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for command in (SYNC, SYNC, report, report)
+            subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for command in (sync, sync, report, report)
         ]
         outputs = [process.communicate()[0] for process in processes]
         assert [process.returncode for process in processes] == [0] * 4
