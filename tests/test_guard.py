@@ -38,11 +38,36 @@ SECRETS = {
     f"export DB_PASSWORD={BODY}": "export DB_PASSWORD=[secret]",
     f'"api_key": "{BODY}"': '"api_key": "[secret]"',
     f"aws_secret_access_key = {BODY}": "aws_secret_access_key = [secret]",
+    f"MAX_TOKEN=200000 API_KEY={BODY} USE_TOKEN=false,": "MAX_TOKEN=200000 API_KEY=[secret] USE_TOKEN=false,",
+    'curl -H "token: $TOKEN" -u admin:hunter2': 'curl -H "token: $TOKEN" -u admin:[secret]',
+    "postgres://user:password@123@db/shop": "postgres://user:[secret]@db/shop",
 }
+# Each is close to something harmless. The secret is between the bars.
+LOOKALIKES = [
+    "DB_PASSWORD=|12345678|", "password: |1234|", "PIN=|4821|", '"pin": "|4821|"', "The PIN is |4821|.",
+    "TOKEN=|482913|", "ADMIN_TOKEN=|482913|", "SUPER_TOKEN=|482913|", "MAX_PASSWORD=|200000|",
+    "MAX_TOKEN=|4829130571634829|", "MAX_TOKEN=|200000,PASSWORD=hunter2|", "--password |123456|",
+    'password="|true love 99|"', "PASSWORD=|none,really1|", "PASSWORD=|Summer(2024)|", "PASSWORD=|summer(2024)|",
+    "PASSWORD=|john.smith|", "PASSWORD=|changeme|", "PASSWORD=|password|", "PASSWORD=|your-mom-1234|",
+    'secret: "|$uperSecret1|"', "SECRET_KEY=|super_secret_key|", f"COSMOS_PRIMARY_KEY=|{BODY}==|",
+    f'secret = "|/{BODY}/{BODY}|"', 'password="|a token=true b|"', f"API_KEY=|sk-ant-{'x' * 20}|",
+    "mysql://root:|password|@db",
+]  # fmt: skip
 HARMLESS = [
     "task-management-system-for-teams", "input_tokens=12345678", "token = tokens[index]", "API_KEY=$OTHER_KEY",
     "password = request.password", "http://localhost:8080/a@b", "the bearer of bad news", "max_token: 100000000",
-    "token: u32", "PWD=/code/app", 'input("Password: ") + "x"',
+    "token: u32", "PWD=/code/app", 'input("Password: ") + "x"', "MAX_TOKEN=200000", "LLM_MAX_OUTPUT_TOKEN: 128_000",
+    '"input_cost_per_token": "0.000003"', "costPerToken = 1.5e-06", "The longest password is 1024 bytes", "LED_PIN=13",
+    "pin = 2024.1", '{"password": 123456}', "USE_TOKEN=disabled", "f(NEEDS_PASSWORD=False)", '"password": "true"',
+    "API_KEY: undefined,", 'API_KEY=os.environ["KEY"]', "API_KEY: process.env.API_KEY,", "TOKEN=settings.GITHUB_TOKEN",
+    "PASSWORD=get_password()", "secret = base64.b64decode(raw[6:])", '"api_key": "${OPENAI_API_KEY}"',
+    'api_key="OPENAI_API_KEY"', "set TOKEN=%GH_TOKEN%", 'token: "${{secrets.TOKEN}}"',
+    "postgres://app:${DB_PASSWORD}@db/shop", 'f"https://me:{token}@host"', "API_KEY: string;",
+    "TOKEN: Optional[str] = None", "secret: Uint8Array", "PASSWORD: SecretStr", "API_KEY=your-api-key-here",
+    "export API_KEY=sk-ant-...", '"token": "<your-token>"', 'password: "********"', "TOKEN=[secret]",
+    'eos_token="<|endoftext|>"', "Bearer YOUR_ACCESS_TOKEN", "postgres://user:password@localhost/db",
+    'PRIMARY_KEY = "customer_id"', "SORT_KEY=createdAt", "SSH_KEY=~/.ssh/id_rsa", 'PWD="/code/app"',
+    "the --token option",
 ]  # fmt: skip
 
 
@@ -81,9 +106,16 @@ def test_secrets_are_masked_in_text_and_in_json_that_stays_valid(mask):
     assert list(map(json.loads, in_json)) == [{"content": text} for text in masked]
 
 
-@pytest.mark.parametrize("text", HARMLESS)
-def test_ordinary_code_is_left_alone(text, mask):
-    assert mask([text]) == [text]
+def test_ordinary_text_is_left_alone_and_is_no_secret_to_rotate(mask, home):
+    texts = [*HARMLESS, "\n".join(HARMLESS), json.dumps("\n".join(HARMLESS))]
+    assert mask(texts) == masking.masked(texts) == texts
+    Claude().user(texts[-2]).user(f"{texts[-2]}\n{KEY}").write(home)
+    assert workbench.open().sql("select kind from secrets").rows() == [("Anthropic, OpenAI or OpenRouter key",)]
+
+
+def test_a_secret_that_looks_harmless_is_masked(mask):
+    texts = [one.replace("|", "") for one in LOOKALIKES]
+    assert mask(texts) == masking.masked(texts) == [re.sub(r"\|.*\|", "[secret]", one) for one in LOOKALIKES]
 
 
 def test_only_reveal_reaches_raw_text_and_leaves_no_copy(history, run):
@@ -203,7 +235,7 @@ def test_the_guard_stops_at_its_limits_and_goes_on_working(history):
 def test_every_match_has_a_sign_of_its_kind(name, data):
     text = data.draw(
         st.from_regex(
-            re.compile(masking._PATTERNS[name], re.ASCII), fullmatch=True, alphabet=st.characters(codec="ascii")
+            re.compile(masking.KINDS[name].pattern, re.ASCII), fullmatch=True, alphabet=st.characters(codec="ascii")
         )
     )
-    assert any(sign in text.lower() for sign in masking._SIGNS[name])
+    assert any(sign in text.lower() for sign in masking.KINDS[name].signs.split())

@@ -410,6 +410,12 @@ def test_no_way_in_stores_a_secret(tmp_path, run):
     assert first["metadata"] == {"login": [{"password": "[secret]"}], "note": "Try [secret]", "subject": "Keys"}
     assert "Zq7" not in str(contents(store))
 
+    text, metadata = "Set MAX_TOKEN=200000", {"MAX_TOKEN": 200000, "api_key": "${API_KEY}"}
+    assert not run("ledger", "ingest", "--text", text, "--metadata", json.dumps(metadata), "--store", store).err
+    run("ledger", "ingest", "--text", "PIN=4821", "--metadata", '{"password": 123456}', "--store", store)
+    stored = [(one["text"], one["metadata"]) for one in events_of(ledger)[-2:]]
+    assert stored == [(text, metadata), ("PIN=[secret]", {"password": "[secret]"})]
+
 
 def test_standard_input_is_added_whole_or_refused_past_its_limit(run, monkeypatch):
     monkeypatch.setattr("workbench.cli.ledger.writing.MAX_PIPED_BYTES", 100)
