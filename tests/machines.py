@@ -63,15 +63,21 @@ def machines_with_forks(folder):
     forks.write(turn(middle.fork("grandchild"), "c").count(4000), turn(of_recorded, "d").record("r3", 3500))
     forks.write(turn(Codex("stranger"), "e").count(1000))  # Equal counts alone are no copy.
     write("opencode", parents.home)
-    path = write("opencode", forks.home)
+    fork_opencode(forks.home)
+    return forks, parents
+
+
+def fork_opencode(home, roles=("user", "assistant")):
+    """A store that has only a fork of the story's session, with a copy of each message of these roles."""
+    path = write("opencode", home)
     for table in ("part", "message", "session"):
         sqlite(path, f"delete from {table}")
     with store(path, "") as put:
         put("session", "fork", None, "/code/app", "Fork", story().turns[-1].ms + 5000)
         for key, (message, parts) in (one for turn in story().turns for one in opencode.messages(turn).items()):
-            put("message", f"copy-{key}", "fork", message["time"]["created"], 0, message)
-            put("part", f"copy-{key}", f"copy-{key}", "fork", 0, parts[0])
-    return forks, parents
+            if message["role"] in roles:
+                put("message", f"copy-{key}", "fork", message["time"]["created"], 0, message)
+                put("part", f"copy-{key}", f"copy-{key}", "fork", 0, parts[0])
 
 
 def restored_after_a_later_push(folder, target):

@@ -14,7 +14,7 @@ from browsing import bars, dashboard, panel, total
 from conftest import notebook_page
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from machines import Machine, machines_with_forks, team_rows
+from machines import Machine, fork_opencode, machines_with_forks, team_rows
 from playwright.sync_api import expect
 from stories import FIXTURES, story, write
 from transcripts import START, Claude
@@ -144,6 +144,16 @@ def test_a_fork_with_new_ids_counts_once_on_a_machine_that_never_had_its_parent(
     assert team.sql("select count(*) from context_steps").item() == 11
     tables = ("requests", "spend", "sessions", "cost_attribution", "timeline")
     assert len({team.sql(f"select sum(cost_usd) from {table}").item() for table in tables}) == 1
+    assert team.sql("select distinct session_id from timeline where agent = 'opencode'").rows() == [("opencode:s1",)]
+
+
+def test_a_fork_with_new_ids_keeps_its_prompts_until_their_original_is_pushed(tmp_path):
+    forks, parents = Machine(tmp_path, "forks"), Machine(tmp_path, "parents")
+    fork_opencode(forks.home, roles=["user"])
+    write("opencode", parents.home)
+    for machine, owner in [(forks, "opencode:fork"), (parents, "opencode:s1")]:
+        machine.push(tmp_path / "team")
+        assert team_rows(tmp_path / "team", "select distinct session_id from timeline") == [(owner,)]
 
 
 def test_the_best_source_of_a_session_wins_whole_across_machines(tmp_path):

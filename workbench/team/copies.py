@@ -27,6 +27,7 @@ TABLES = {
 }
 
 _KEYS = {"requests": "request_hash", "sessions": "session_id", "kinship": "kin_hash"}
+_COMPARED = ("requests", "fingerprints", "timeline")
 _KEYS_AT_ONCE = 12_000_000
 _MEMORY_LIMIT = "2GB"
 
@@ -39,7 +40,8 @@ def rows_of(catalog: Catalog, segments: list[Segment], table: str) -> str:
 def fork_steps() -> dict[str, str]:
     """They end in `pushed.copied_requests`, by the rules that hold on one machine. Each reads those before it."""
     written = named_queries("team/forks")
-    names = "archived.requests staging.session_facts staging.families staging.copied_requests pushed.copied_requests"
+    names = "archived.requests staging.session_facts staging.families staging.copied_requests"
+    names += " staging.copied_messages pushed.copied_requests"
     return {name: written.get(name.replace(".", "_")) or query_file(name.replace(".", "/")) for name in names.split()}
 
 
@@ -47,7 +49,7 @@ def renew(catalog: Catalog, segments: list[Segment], old: Snapshot, new: Snapsho
     """A segment for each of `TABLES`, or None if those there still hold. It notes in `new` who has copies."""
 
     def files(snapshot: Snapshot, origin: str) -> list[list[str] | None]:
-        return [snapshot[origin].files.get(table) for table in (*_KEYS, "fingerprints")] if origin in snapshot else []
+        return [snapshot[origin].files.get(table) for table in (*_KEYS, *_COMPARED)] if origin in snapshot else []
 
     if not (changed := {origin for origin in {*old, *new} if files(old, origin) != files(new, origin)}):
         return None
@@ -61,8 +63,9 @@ def renew(catalog: Catalog, segments: list[Segment], old: Snapshot, new: Snapsho
         work.create("table pushed.standings", query_file("team/standings"))
         contesting = {origin for (origin,) in work.rows("select distinct origin from pushed.standings")}
         new |= {origin: replace(member, has_copies=origin in contesting) for origin, member in new.items()}
-        work.show("requests", linked := _linked(pairs, changed))
-        work.show("fingerprints", linked)
+        linked = _linked(pairs, changed)
+        for table in _COMPARED:
+            work.show(table, linked)
         for name, query in fork_steps().items():
             work.create(f"table {name}", query)
         chosen = query_file("team/contested_requests").format(table="pushed.requests")
