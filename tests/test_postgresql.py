@@ -138,12 +138,16 @@ def test_a_fork_with_new_ids_counts_once(url, tmp_path):
     assert ask(url, "select sum(requests), (select count(*) from workbench.requests) from workbench.spend") == [
         (11, 11)
     ]
+    assert ask(url, "select distinct session_id from workbench.timeline where agent = 'opencode'") == [("opencode:s1",)]
 
 
 def test_a_restored_archive_withdraws_the_text_that_it_has_and_leaves_the_last_copy_of_other_text(url, tmp_path):
-    restored_after_a_later_push(tmp_path, url).push(url)
+    (laptop := restored_after_a_later_push(tmp_path, url)).push(url)
     assert ask(url, "select count(*) from workbench.requests") == [(2,)]
     assert ("Words of early" in everything(url), "Words of late" in everything(url)) == (False, True)
+    laptop.forget("early", usage=True)
+    laptop.push(url, new_origin=True)
+    assert ("claude:early" in everything(url), "Words of late" in everything(url)) == (False, True)
 
 
 def test_machines_push_at_once_and_a_killed_push_leaves_nothing(url, tmp_path):

@@ -17,7 +17,7 @@ from transcripts import START, Claude, Codex
 
 import workbench
 from workbench.errors import UsageError, WorkbenchError
-from workbench.team import layout, outgoing, publishing
+from workbench.team import layout, origins, outgoing, publishing
 from workbench.team.allowed import TABLES
 from workbench.team.targets import Folder
 
@@ -226,6 +226,44 @@ def test_a_restored_archive_pushes_on_loses_nothing_and_can_forget_what_it_sent_
     assert team_rows(target, "select session_id from requests order by 1") == [("claude:early",), ("claude:late",)]
     assert team_rows(target, "select text from messages where role = 'user'") == [("Words of late",)]
     assert "Words of early" not in decoded(target) + decoded(tmp_path / "workbench")
+    laptop.forget("early", usage=True)
+    laptop.push(target, text="app")
+    assert team_rows(target, "select session_id from spend") == [("claude:late",)]
+    assert "claude:early" not in decoded(target) + decoded(tmp_path / "workbench")
+
+
+def test_forgetting_reaches_an_origin_that_was_left_unless_another_copy_goes_on_with_it(laptop, target, tmp_path):
+    laptop.write(plain("kept"), plain("quiet"), plain("erased"))
+    for one in (target, shared := tmp_path / "shared"):
+        laptop.push(one, text="app")
+    shutil.copytree(laptop.own, (twin := Machine(tmp_path, "twin")).own, dirs_exist_ok=True)
+    twin.push(shared, text="app")
+    before = contents(shared / "data")
+
+    laptop.forget("quiet")
+    laptop.forget("erased", usage=True)
+    laptop.push(target, new_origin=True)
+    assert team_rows(target, "select session_id from spend order by 1") == [("claude:kept",), ("claude:quiet",)]
+    held = decoded(target)
+    assert ["Words of kept" in held, "Words of quiet" in held, "claude:erased" in held] == [True, False, False]
+    laptop.push(shared)
+    assert before.items() <= contents(shared / "data").items()
+
+
+def test_a_machine_keeps_its_name_on_another_network_and_a_copy_does_not(laptop, target, tmp_path, monkeypatch):
+    (laptop.write(plain("s")).own / "config.toml").unlink()
+    for host in ("mac.local", "dhcp-17.office"):
+        monkeypatch.setattr("platform.node", lambda host=host: host)
+        assert laptop.push(target).origin.machine == "mac"
+    shutil.copytree(laptop.own / "archive", (clone := Machine(tmp_path, "clone")).own / "archive")
+    (clone.own / "config.toml").unlink()
+    for _ in range(2):
+        with pytest.raises(WorkbenchError, match=r"on mac, and is now \S+ on dhcp-17"):
+            clone.push(target)
+    # A copy of the whole disk has the same files, and another id.
+    monkeypatch.setattr(origins, "_system_id", lambda: "another")
+    with pytest.raises(WorkbenchError, match="If it was copied here"):
+        laptop.push(target)
 
 
 def test_a_push_that_stops_at_any_step_leaves_the_old_rows_or_the_new(laptop, target, monkeypatch):

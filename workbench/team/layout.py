@@ -8,14 +8,21 @@ data/ORIGIN/TABLE/month=YYYY-MM/HASH.parquet
 import re
 from datetime import datetime
 from functools import cache
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
+from workbench.caches import checksum
 from workbench.errors import WorkbenchError
+from workbench.files import private_file
+from workbench.sqltext import literal
 from workbench.team.allowed import IDENTITY, TABLES, Layer
 from workbench.team.outgoing import Rejection
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 FORMAT_VERSION = 1
 MARKER = "workbench-team.json"
@@ -85,6 +92,13 @@ def columns_of(table: str) -> dict[str, str]:
     """Those of a table's files, with their SQL types."""
     names = [*IDENTITY, *TABLES[table].columns, *ADDED.get(table, ())[:1]]
     return {name: next((kind for one, kind in _TYPES.items() if re.fullmatch(one, name)), "BIGINT") for name in names}
+
+
+def write_file(connection: "DuckDBPyConnection", rows: str, draft: Path) -> tuple[str, int] | None:
+    """Its hash and size, as a part lists them, or None if there are no rows."""
+    options = "format parquet, compression zstd, use_tmp_file false"
+    written = connection.execute(f"copy ({rows}) to {literal(private_file(draft))} ({options})").fetchall()
+    return None if written == [(0,)] else (checksum(draft), draft.stat().st_size)
 
 
 def files_of(origin: str, part: Part) -> dict[str, int]:

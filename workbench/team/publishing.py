@@ -9,22 +9,20 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from workbench.caches import checksum, fingerprint
+from workbench.caches import fingerprint
 from workbench.errors import UsageError, WorkbenchError
-from workbench.files import private_file
-from workbench.sqltext import literal, rows_as_sql
+from workbench.sqltext import rows_as_sql
 from workbench.team import layout
 from workbench.team.allowed import TABLES, Layer, tables_of
 from workbench.team.layout import Manifest, Marker, Part
 from workbench.team.origins import OwnState, TakenError
 from workbench.team.outgoing import BATCH_SIZES, Outgoing, Pushed, Rejection, Share, batches
 from workbench.team.targets import Target
-from workbench.team.withdrawing import withdraw_text
+from workbench.team.withdrawing import token_of, withdraw
 
 _PART_SIZES: dict[Layer, int] = {"figures": 200_000, "text": 8 * 2**20}  # What one changed session sends again.
 
@@ -59,8 +57,8 @@ class Publisher:
                 raise TakenError(self._origin, self._target.address)
             for unlisted in found.keys() - new.files().keys():
                 self._target.delete(unlisted)
-            withdraw = partial(withdraw_text, self._target, self._drafts)
-            self._state.clear_former(self._target.address, self._outgoing, withdraw)
+            former = partial(token_of, self._target), partial(withdraw, self._target, self._drafts)
+            self._state.clear_former(self._target.address, self._outgoing, *former)
         self._pushed.sessions = sum(part.sessions for part in parts if part.layer == "figures")
         self._pushed.text_sessions = sum(part.sessions for part in parts if part.layer == "text")
         self._pushed.text_projects, self._pushed.rejected = self._outgoing.text_projects, rejected
@@ -133,8 +131,9 @@ class Publisher:
         files, before = {}, self._pushed.sent_bytes
         try:
             for table in tables_of(part.layer):
-                if draft := self._export(table):
-                    digest, size = files[table] = checksum(draft), draft.stat().st_size
+                draft = self._drafts / f"{table}.parquet"
+                if written := layout.write_file(self._outgoing.database.connection, _rows_of(table), draft):
+                    digest, size = files[table] = written
                     if self._present.get(name := layout.file_name(self._origin.id, table, part.month, digest)) != size:
                         self._pushed.sent_bytes += size
                         if not dry_run:
@@ -144,14 +143,9 @@ class Publisher:
         self._pushed.sent_sessions += len(sessions) * (part.layer == "figures" and self._pushed.sent_bytes > before)
         return replace(part, files=files)
 
-    def _export(self, table: str) -> Path | None:
-        """Sorted, so that the same rows give the same file."""
-        draft = private_file(self._drafts / f"{table}.parquet")
-        added = f", {layout.ADDED[table][1]} as {layout.ADDED[table][0]}" if table in layout.ADDED else ""
-        order = ", ".join(f"rows.{column}" for column in dict.fromkeys(["session_id", *TABLES[table].columns[:8]]))
-        rows = (
-            f"select rows.*{added} from working.{table} as rows join working.part using (session_id) order by {order}"
-        )
-        options = "format parquet, compression zstd, use_tmp_file false"
-        written = self._outgoing.database.connection.execute(f"copy ({rows}) to {literal(draft)} ({options})")
-        return draft if written.fetchall() != [(0,)] else None
+
+def _rows_of(table: str) -> str:
+    """Sorted, so that the same rows give the same file."""
+    added = f", {layout.ADDED[table][1]} as {layout.ADDED[table][0]}" if table in layout.ADDED else ""
+    order = ", ".join(f"rows.{column}" for column in dict.fromkeys(["session_id", *TABLES[table].columns[:8]]))
+    return f"select rows.*{added} from working.{table} as rows join working.part using (session_id) order by {order}"

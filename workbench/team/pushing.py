@@ -52,12 +52,10 @@ def push(
             if not is_restored:
                 raise
             pushed = send(state.origin(config.push, is_new=True))  # The target is ahead of the backup.
-    if pushed.origin != before:
+    if pushed.origin.id != before.id:
         pushed.notes.append(
-            f"This restored archive goes on as a new origin. What was sent as {before.id} stays, and counts once. "
-            "`workbench forget` still reaches the text of the sessions that this archive has."
-            if is_restored
-            else f"What was sent as origin {before.id}, here or to any other target, stays there with any text. "
-            "`workbench forget` no longer reaches it."
+            f"This {'restored ' * is_restored}archive goes on as a new origin. What was sent as {before.id} stays, "
+            "with any text, and counts once. `workbench forget` still reaches the sessions that this archive has"
+            + ("." if is_restored else ", unless another copy of it goes on pushing as that origin.")
         )
     return pushed

@@ -8,7 +8,7 @@ from workbench.files import private_file
 from workbench.sqltext import identifier, literal, rows_as_sql
 from workbench.team.allowed import TABLES, Layer, tables_of
 from workbench.team.layout import ADDED, columns_of
-from workbench.team.origins import OwnState
+from workbench.team.origins import OwnState, Unwanted
 from workbench.team.outgoing import BATCH_SIZES, Outgoing
 from workbench.team.postgres import schema
 from workbench.team.postgres.schema import statement
@@ -70,14 +70,20 @@ class Holdings:
         for table in self._tables_of(layer):
             self.delete(table, sessions)
 
-    def take_text_of(self, origin: str, sessions: list[str]) -> None:
-        """Another origin's. If its own archive lives on, that can still push."""
+    def token_of(self, origin: str) -> str | None:
+        row = self._connection.execute(statement("last_push"), [origin]).fetchone()
+        return LastPush(*row).token if row else None
+
+    def take_from(self, origin: str, unwanted: Unwanted) -> None:
+        """Another origin. If its own archive lives on, that can still push."""
+        among = "origin = %s and session_id = any(%s)"
         with self._connection.transaction():
             self._connection.execute("update origins set key = '' where origin = %s", [origin])
-            among, values = "origin = %s and session_id = any(%s)", (origin, sessions)
-            self._connection.execute(f"delete from shares where layer = 'text' and {among}", values)
-            for table in self._tables_of("text"):
-                self._connection.execute(f"delete from {table} where {among}", values)
+            self._connection.execute(f"delete from links where {among}", [origin, unwanted["figures"]])
+            for layer, sessions in unwanted.items():
+                self._connection.execute(f"delete from shares where layer = %s and {among}", [layer, origin, sessions])
+                for table in self._tables_of(layer):
+                    self._connection.execute(f"delete from {table} where {among}", [origin, sessions])
 
     def delete(self, table: str, sessions: list[str]) -> None:
         if sessions:

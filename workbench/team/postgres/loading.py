@@ -41,7 +41,7 @@ class Loader:
                     there.read()
                 else:
                     self._send(connection, there, full=full)
-                self._state.clear_former(name, self._outgoing, there.take_text_of)
+                self._state.clear_former(name, self._outgoing, there.token_of, there.take_from)
         pushed = self._pushed
         for layer, held in there.held.items():
             pushed.rejected += [
