@@ -15,6 +15,7 @@ from agent_fixtures.story import MODEL, store, write_json, write_lines
 from stories import START, story, write
 
 import workbench
+from workbench.discovery.registry import READERS
 
 TOKENS = "select sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens) from requests"
 WHOLE_STORY = [(600, 60, 6000, 240)]
@@ -153,12 +154,43 @@ def test_a_vibe_child_does_not_repeat_its_parents_totals(steps, prompt_tokens, h
     ]
 
 
-def test_a_resumed_vibe_session_keeps_the_totals_of_its_earlier_run(home, rows):
-    write("vibe", home)
-    assert rows("select output_tokens, request_count from requests") == [(60, None)]
-    for turns, output in [(1, 10), (2, 30)]:
-        write("vibe", home, story(turns=turns, start=START + timedelta(days=1)))
-        assert rows("select day(requested_at), output_tokens from requests order by 1") == [(1, 60), (2, output)]
+def vibe_run(home, turns, steps, output):
+    """The session with so many turns in all, and totals as the versions have them that count no cached tokens."""
+    meta = write("vibe", home, story(turns=turns)).with_name("meta.json")
+    stats = {"steps": steps, "session_prompt_tokens": 10 * output, "session_completion_tokens": output}
+    return write_json(meta, json.loads(meta.read_text()) | {"stats": stats})
+
+
+@pytest.mark.parametrize(
+    ("steps", "output", "expected"),
+    [(6, 20, [20, 30]), (6, 90, [30, 90]), (7, 90, [30, 90]), (10, 90, [90]), (9, 90, [90])],
+    ids=["resumed", "resumed and passed", "resumed, with a failed request", "goes on", "goes on, with a shell command"],
+)
+def test_each_vibe_run_that_a_sync_saw_counts_once(steps, output, expected, home, rows):
+    vibe_run(home, turns=2, steps=4, output=30)
+    assert rows("select output_tokens, request_count from requests") == [(30, None)]
+    vibe_run(home, turns=5, steps=steps, output=output)
+    assert [one for (one,) in rows("select output_tokens from requests order by 1")] == expected
+
+
+def test_vibes_runs_outlive_a_new_reader_and_a_move(home, rows, monkeypatch):
+    for turns, steps, output in [(2, 4, 30), (3, 2, 10)]:
+        vibe_run(home, turns, steps, output)
+        rows("from requests")
+    monkeypatch.setattr(READERS["vibe"], "version", 99)
+    assert rows("select output_tokens from requests order by 1") == [(10,), (30,)]
+
+    vibe_run(home, turns=4, steps=4, output=25)
+    monkeypatch.setenv("VIBE_HOME", str((home / ".vibe").rename(home / "moved")))
+    assert rows("select output_tokens from requests order by 1") == [(25,), (30,)]
+
+
+def test_vibes_own_local_model_has_no_list_price(home, rows):
+    meta = write("vibe", home).with_name("meta.json")
+    config = {"active_model": "local", "models": [{"name": MODEL, "alias": "local", "provider": "llamacpp"}]}
+    write_json(meta, json.loads(meta.read_text()) | {"config": config})
+
+    assert rows("select model, cost_usd from requests") == [(MODEL, None)]
 
 
 def test_vibes_newer_store_is_reported(home, run):
@@ -196,7 +228,7 @@ def test_opencodes_three_generations_of_one_session_count_once(home, rows):
 
 
 @pytest.mark.parametrize("was_archived", [False, True])
-def test_cline_requests_that_a_restore_removed_count_once(was_archived, home, rows):
+def test_cline_requests_that_a_restore_removed_count_once(was_archived, home, rows, monkeypatch):
     path = write("cline-tasks", home)
     if was_archived:
         assert rows(TOKENS) == WHOLE_STORY
@@ -206,6 +238,8 @@ def test_cline_requests_that_a_restore_removed_count_once(was_archived, home, ro
 
     assert rows(TOKENS) == WHOLE_STORY
     assert rows("select sum(reported_cost_usd)::double from requests") == [(1.5,)]
+    monkeypatch.setattr(READERS["cline-tasks"], "version", 99)
+    assert rows(TOKENS) == WHOLE_STORY
 
 
 def test_roo_counted_its_input_without_the_cache_until_late_2025(home, rows):

@@ -20,6 +20,7 @@ def write(home: Path, session: Session) -> Path:
         "session_id": session.id,
         "start_time": session.turns[0].iso,
         "end_time": session.turns[-1].iso,
+        "total_messages": len(lines),
         "environment": {"working_directory": CWD},
         "config": {"active_model": "fast", "models": [{"name": MODEL, "alias": "fast"}]},
         "stats": stats | {"session_cached_tokens": session.total("cache_read"), "steps": 2 * len(session.turns)},

@@ -135,15 +135,15 @@ def _plan(catalog: Catalog, layer: Layer, sources: list[Source]) -> tuple[list[J
     """Share the changed sources out among jobs, and say how many worker processes they are worth."""
     stamps = catalog.stamps(layer)
     changed = _changed(stamps, sources)
-    same_reader = (
-        one.key for one in changed if stamps.get(one.key, "").partition(" ")[0] == _stamp(one).partition(" ")[0]
-    )
-    positions = catalog.positions(layer, same_reader)
+    positions = catalog.positions(layer, (one.key for one in changed if one.key in stamps))
     start = msgspec.msgpack.encode(Position())
     work = []
     for source in changed:
         position = positions.get(source.key, start)
-        unread = source.size - msgspec.msgpack.decode(position, type=Position).offset
+        known = msgspec.msgpack.decode(position, type=Position)
+        if stamps.get(source.key, "").partition(" ")[0] != _stamp(source).partition(" ")[0]:
+            position = msgspec.msgpack.encode(known := Position(past=known.past))
+        unread = source.size - known.offset
         work.append((unread if unread >= 0 else source.size, Reading(source, _stamp(source), position)))
     work.sort(key=lambda item: -item[0])
 

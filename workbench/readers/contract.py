@@ -50,6 +50,7 @@ class Position(Struct):
     bad_lines: int = 0
     unknown_records: int = 0
     problems: list[Problem] = []
+    past: bytes = b""  # What the source has overwritten since it was archived. Only this outlives a reader's version.
 
     def note(self, line: int, cause: str) -> None:
         if (problem := Problem(line, cause)) not in self.problems:

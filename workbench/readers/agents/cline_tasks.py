@@ -164,7 +164,7 @@ class _Task:
         )  # fmt: skip
 
     def take(self, rows: list[tuple[int, Row]]) -> None:
-        seen = self._seen = msgspec.msgpack.decode(self._position.state or b"\x80", type=Seen)
+        seen = self._seen = msgspec.msgpack.decode(self._position.past or b"\x80", type=Seen)
         last_ts = max((row.ts or 0 for _, row in rows), default=0)
         if seen.path not in ("", self._path) and last_ts < seen.last_ts:
             return  # An older copy of the task.
@@ -187,7 +187,7 @@ class _Task:
                 self._take_text(number, row, request)
         # A restore sums up the requests that it removes. Those that were archived before must not count again.
         archived = [amounts for key, amounts in seen.amounts.items() if key not in present]
-        self._position.state = msgspec.msgpack.encode(Seen(self._path, last_ts, seen.amounts | present, seen.models))
+        self._position.past = msgspec.msgpack.encode(Seen(self._path, last_ts, seen.amounts | present, seen.models))
         if removed:
             rest = (
                 max(sum(one[index] or 0 for one in removed) - sum(one[index] or 0 for one in archived), 0)

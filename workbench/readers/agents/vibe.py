@@ -13,9 +13,9 @@ from workbench.readers.blocks import Block, FunctionCall, blocks_of
 from workbench.readers.contract import Position, Reader, Root, Source, Variables, Walk, folder_named
 from workbench.readers.conversation import Conversation, ConversationParser
 from workbench.readers.jsonl import read_lines
-from workbench.readers.records import CopyRank, MessageKind, Rows, TitleRank
+from workbench.readers.records import CopyRank, MessageKind, Rows, TitleRank, region_of
 from workbench.readers.rewrites import rewritten
-from workbench.readers.shapes import Count, Dollars, RunningCount, Shape, Time, moment, read_companion, revision_at
+from workbench.readers.shapes import Count, Dollars, RunningCount, Shape, Time, decoded, moment, read_companion, revision_at
 
 _META = "meta.json"
 _NEW_STORE = f"{os.sep}CURRENT"
@@ -32,18 +32,24 @@ class Stats(Shape):
     def counts(self) -> list[int]:
         return [self.session_prompt_tokens or 0, self.session_completion_tokens or 0, self.session_cached_tokens or 0]
 
+    def covers(self, earlier: "Stats") -> bool:
+        return all(now >= then for now, then in zip(self.counts(), earlier.counts(), strict=True))
+
 
 class Run(Shape):
-    """The totals that were last read. When a session is resumed, Vibe starts them again from zero."""
+    """The totals that were last read. Early versions of Vibe start them from zero when a session is resumed."""
 
+    stats: Stats
+    carried: Stats  # The part of them that is its parent's.
     number: int = 0
     revision: int = 0
-    counts: tuple[int, ...] = ()
+    messages: int | None = None
 
 
 class Model(Shape):
     name: str | None = None
     alias: str | None = None
+    provider: str | None = None
 
 
 class Config(Shape):
@@ -66,12 +72,14 @@ class Meta(Shape):
     environment: Environment | None = None
     config: Config | None = None
     stats: Stats | None = None
+    total_messages: Count | None = None
 
-    def model_id(self) -> str | None:
+    def active_model(self) -> Model:
         config = self.config or Config()
         listed = config.models or []
         by_alias = listed if isinstance(listed, dict) else {one.alias or "": one for one in listed}
-        return by_alias.get(config.active_model or "", Model()).name or self.model or config.active_model
+        active = by_alias.get(config.active_model or "", Model())
+        return Model(active.name or self.model or config.active_model, provider=active.provider)
 
 
 class Line(Shape):
@@ -124,6 +132,8 @@ class Vibe(Reader):
 
     def find(self, root: Root, walk: Walk) -> Iterator[Source]:
         for source in super().find(root, walk):
+            if _start_in_name(folder := Path(source.path).parent.name):
+                source.key = f"vibe:{folder}"  # What is known of its earlier runs holds for any copy of it.
             # The session's id changes when its meta.json arrives, so its messages are then read again.
             source.key += "" if Path(source.path).with_name(_META).exists() else f":no {_META}"
             yield source
@@ -153,7 +163,7 @@ class Vibe(Reader):
                 _bill(Conversation.begin(rows, session_id, **facts), meta, source, position)
             return
         rank = CopyRank.ORIGINAL if meta.session_id else CopyRank.UNPLACED
-        parser = Parser(session_id=session_id, folder=folder.name, model=meta.model_id(), copy_rank=rank)
+        parser = Parser(session_id=session_id, folder=folder.name, model=meta.active_model().name, copy_rank=rank)
         talk = parser.conversation(rows, session_id)
         talk.describe(**facts)
         talk.name(meta.title, TitleRank.GENERATED)
@@ -165,19 +175,41 @@ def _bill(talk: Conversation, meta: Meta, source: Source, position: Position) ->
         return
     at = moment(meta.end_time)
     revision = revision_at(at) or source.modified_ns // 10**6
-    last = msgspec.msgpack.decode(position.state or b"\x80", type=Run)
-    if revision < last.revision:
+    last = msgspec.msgpack.decode(position.past, type=Run) if position.past else None
+    if last and revision < last.revision:
         return  # An older copy.
-    run = last.number + any(now < then for now, then in zip(stats.counts(), last.counts, strict=False))
-    position.state = msgspec.msgpack.encode(Run(run, revision, tuple(stats.counts())))
-    carried = Stats() if run else _carried_over(meta, stats, Path(source.path))
-    prompt, output, cached = (now - before for now, before in zip(stats.counts(), carried.counts(), strict=True))
-    key = f"{talk.session_id}:total{run or ''}"
+    if not last:
+        run = Run(stats, _carried_over(meta, stats, Path(source.path)))
+    elif _has_started_again(last, meta, stats, Path(source.path)):
+        run = Run(stats, Stats(), last.number + 1)
+    else:
+        run = Run(stats, last.carried, last.number)
+    run.revision, run.messages, model = revision, meta.total_messages, meta.active_model()
+    position.past = msgspec.msgpack.encode(run)
+    prompt, output, cached = (now - before for now, before in zip(stats.counts(), run.carried.counts(), strict=True))
     talk.bill(
-        key, 0, at or talk.thread.started_at, meta.model_id(), (prompt, output, cached, 0),
-        includes_cache=True, is_aggregate=True, request_count=None, revision=revision,
-        reported_cost_usd=stats.session_cost and max(stats.session_cost - (carried.session_cost or 0), 0),
+        f"{talk.session_id}:total{run.number or ''}", 0, at or talk.thread.started_at, model.name,
+        (prompt, output, cached, 0), includes_cache=True, is_aggregate=True, request_count=None, revision=revision,
+        reported_cost_usd=stats.session_cost and max(stats.session_cost - (run.carried.session_cost or 0), 0),
+        region=region_of(model.provider),
     )  # fmt: skip
+
+
+def _has_started_again(last: Run, meta: Meta, stats: Stats, messages: Path) -> bool:
+    """A new run may have passed the totals of the last, but its steps are then only those of the new messages."""
+    if not stats.covers(last.stats):
+        return True
+    # The versions that count cached tokens go on from the stored totals.
+    if stats.session_cached_tokens is not None or not (last.messages and last.stats.steps and stats.steps):
+        return False
+    # A failed request is a step without a message, so the nearer of the two readings wins.
+    return stats.steps < _steps_in(messages, last.messages, meta.total_messages) + last.stats.steps / 2
+
+
+def _steps_in(messages: Path, start: int = 0, end: int | None = None) -> int:
+    """Vibe counts a step for each prompt and each request."""
+    lines = decoded(messages.read_bytes().splitlines()[start:end], Line, Position())
+    return sum(line.role in ("user", "assistant") and not line.injected for _, line in lines)
 
 
 def _carried_over(meta: Meta, stats: Stats, messages: Path) -> Stats:
@@ -189,9 +221,7 @@ def _carried_over(meta: Meta, stats: Stats, messages: Path) -> Stats:
     )
     for parent in (read_companion(path, Meta) for path in siblings):
         if parent.session_id == meta.parent_session_id and (before := parent.stats):
-            own_steps = len(re.findall(rb'"role": ?"(?:user|assistant)"', messages.read_bytes()))
-            has_grown = all(now >= then for now, then in zip(stats.counts(), before.counts(), strict=True))
-            return before if has_grown and (stats.steps or 0) > own_steps else Stats()
+            return before if stats.covers(before) and (stats.steps or 0) > _steps_in(messages) else Stats()
     return Stats()
 
 
