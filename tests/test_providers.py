@@ -28,7 +28,7 @@ import workbench
 from workbench.assistant import Assistant, Listener
 from workbench.config import ProviderSettings
 from workbench.models.messages import Message
-from workbench.models.providers import PRESETS, Provider
+from workbench.models.providers import PRESETS, Provider, ProviderError
 
 each_provider = pytest.mark.parametrize("provider", [OpenAI, Anthropic, Gemini], indirect=True)
 each_api = pytest.mark.parametrize("provider", [OpenAI, Responses, OpenRouter, Anthropic, Gemini], indirect=True)
@@ -92,19 +92,35 @@ def test_each_preset_has_its_makers_api():
     assert apis == ["responses", "openrouter", "completions"]
 
 
-def test_a_server_without_a_key_has_only_the_price_that_you_give_it(provider, run, configure, rows):
-    configure(keyless := provider.config.replace('key_variable = "STAND_IN_KEY"', ""))
-    provider.script = [Reply("There.")]
-    assert run("ask", "Hello").status == 0
-    assert rows(OWN_REQUESTS) == [("gpt-4o", FRESH, CACHED, WRITTEN, None)]
-    assert {row["input_usd_per_mtok"] for row in run("provider", "models", "own", "--json").json["rows"]} == {None}
-    configure(keyless + '[[prices]]\nmodel = "gpt-4o"\ninput = 1\noutput = 5')
-    assert rows("select cost_usd from requests") == [(Decimal("0.006"),)]
+def test_without_a_key_only_a_model_that_nobody_can_run_has_a_list_price(provider, run, configure, rows):
+    keyless = provider.config.replace('key_variable = "STAND_IN_KEY"', "")
+    provider.models, provider.script = ["deepseek-r1", "gpt-4o"], [Reply("There."), Reply("There.")]
+    for model in provider.models:
+        configure(keyless.replace("gpt-4o", model))
+        assert run("ask", "Hello").status == 0
+    costs = "select model, cost_usd from requests order by model"
+    assert rows(costs) == [("deepseek-r1", None), ("gpt-4o", Decimal(provider.dollars))]
+    listed = run("provider", "models", "own", "--json").json["rows"]
+    assert [row["input_usd_per_mtok"] and float(row["input_usd_per_mtok"]) for row in listed] == [None, 2.5]
+    configure(keyless + '[[prices]]\nmodel = "deepseek-r1"\ninput = 1\noutput = 5')
+    assert rows(costs)[0] == ("deepseek-r1", Decimal("0.006"))
 
 
-def test_a_gateway_without_a_key_keeps_its_list_prices():
-    addresses = "https://gateway.example/v1", "http://gpu.example:8000/v1", "https://localhost/v1"
-    assert [Provider("own", ProviderSettings(one)).region for one in addresses] == ["global", "local", "local"]
+@pytest.mark.parametrize(
+    ("name", "address", "model", "region"),
+    [
+        ("own", "https://gateway.example/v1", "deepseek-r1", "global"),
+        ("own", "https://localhost/v1", "deepseek-r1", "local"),
+        ("own", "http://gpu.example:8000/v1", "openai/gpt-oss-120b", "local"),
+        ("own", "http://gpu.example:8000/v1", "qwen3-14b-claude-opus-distill", "local"),
+        ("own", "http://gateway.example:4000/v1", "anthropic/claude-haiku-4-5", "global"),
+        ("own", "http://localhost:4000/v1", "us.anthropic.claude-haiku-4-5-20251001-v1:0", "global"),
+        ("own", "http://localhost:11434/v1", "gpt-3.5-turbo", "local"),
+        ("llama-cpp", "http://localhost:8080/v1", "gpt-3.5-turbo", "local"),
+    ],
+)
+def test_a_gateway_without_a_key_is_told_from_a_server_of_your_own(name, address, model, region):
+    assert Provider(name, ProviderSettings(address)).region_for(model) == region
 
 
 @pytest.mark.parametrize(("context", "status"), [(4096, 1), (64000, 0), (None, 0)])
@@ -210,6 +226,11 @@ def test_a_key_comes_from_the_keyring_and_is_in_no_file(provider, run, tmp_path,
     provider.script = [Reply("ready")]
     assert (run("provider", "test").status, provider.keys) == (0, ["kept-in-the-ring"])
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"kept-in-the-ring" in path.read_bytes()]
+    with monkeypatch.context() as broken:
+        broken.setattr(provider, "page", lambda after: (["same"] * 4000, True))
+        with pytest.raises(ProviderError):
+            workbench.open().models.add("own", provider.url, key="mistyped")
+    assert list(InMemory.kept.values()) == ["kept-in-the-ring"]
     run("provider", "remove", "own")
     assert InMemory.kept == {}
 

@@ -1,5 +1,6 @@
 """Log each request of ours where a sync finds it, and price it by the same SQL as any agent's."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -38,17 +39,18 @@ class Billing:
             with private_file(self._folder / f"{now:%Y-%m}.jsonl").open("ab", buffering=0) as file:
                 file.write(msgspec.json.encode(line | {"region": region} | usage._asdict()) + b"\n")
 
-    def costs(self, requests: list[tuple[str, Usage]], region: str = "global") -> list[Decimal | None]:
+    def costs(self, requests: list[tuple[str, Usage]], region_for: Callable[[str], str] = lambda _: "global") -> list[Decimal | None]:
         """In dollars, as of now. None where a model has no price."""
         import duckdb
 
-        fixed = {"tier": "standard", "region": region, "requested_at": datetime.now(UTC)}
-        fixed |= {"cache_write_1h_tokens": 0, "web_searches": 0}
+        fixed = {"tier": "standard", "requested_at": datetime.now(UTC), "cache_write_1h_tokens": 0, "web_searches": 0}
         rows = [
-            fixed | usage._asdict() | {"number": at, "model": model, "band_tokens": sum(usage) - usage.output_tokens}
+            {"number": at, "model": model, "region": region_for(model), "band_tokens": sum(usage) - usage.output_tokens}
+            | usage._asdict()
+            | fixed
             for at, (model, usage) in enumerate(requests)
         ]
-        wanted = {Priceable(model, region=region) for model, _ in requests}
+        wanted = {Priceable(model, region=region_for(model)) for model, _ in requests}
         prices = rows_as_sql(columns_of_struct(Price), self._prices.prices(wanted))
         usages = rows_as_sql(_USAGE | {"number": "BIGINT"}, rows)
         priced = query_file("staging/priced").format(usage=f"({usages})", prices=f"({prices})")

@@ -71,8 +71,8 @@ class Chat:
                 waited_for(stream, stop)
         finally:
             for response in responses:
-                is_cut = response.state != "complete"
-                self._billing.log(session, self.model, self.provider.region, _usage_of(response), is_cut=is_cut)
+                region, is_cut = self.provider.region_for(self.model), response.state != "complete"
+                self._billing.log(session, self.model, region, _usage_of(response), is_cut=is_cut)
         answer = self._answer(responses[0], guess._replace(output_tokens=room))
         if self.provider.is_ollama:
             ollama.require_room(self.provider, self.model, int(size / ollama.BYTES_A_TOKEN))
@@ -86,7 +86,7 @@ class Chat:
         if not (response.text or (calls and not is_cut)):
             raise ProviderError(f"{self.model} gave no answer. It ended with: {response.finish_reason or 'nothing'}.")
         usage = _usage_of(response)
-        (cost,) = self._billing.costs([(self.model, usage)], self.provider.region) if any(usage) else [None]
+        (cost,) = self._billing.costs([(self.model, usage)], self.provider.region_for) if any(usage) else [None]
         return Message(
             "answer", response.text or "", [] if is_cut else calls, is_cut=is_cut, cost_usd=cost,
             counted_usd=self._counted([usage if any(usage) else worst])[0],

@@ -39,7 +39,7 @@ def offers_of(provider: Provider, billing: Billing) -> list[Offer]:
     with provider.explaining():
         offers = waited_for(gather)
     samples = Usage(_SAMPLE_TOKENS), Usage(0, _SAMPLE_TOKENS)
-    costs = billing.costs([(one.model, usage) for one in offers for usage in samples], provider.region)
+    costs = billing.costs([(one.model, usage) for one in offers for usage in samples], provider.region_for)
     for offer, read, written in zip(offers, costs[::2], costs[1::2], strict=True):
         if read is not None and written is not None:
             offer.input_usd_per_mtok, offer.output_usd_per_mtok = (

@@ -82,7 +82,7 @@ class LocalEmbedder(Embedder):
         except WorkbenchError:
             raise
         except Exception as error:  # Those of the hub's HTTP client too.
-            raise WorkbenchError(f"Cannot download {self.name}: {str(error).splitlines()[0]}") from None
+            raise WorkbenchError(f"Cannot download {self.name}: {(str(error) or repr(error)).splitlines()[0]}") from None
 
     @cached_property
     def engine(self) -> tuple[Any, Any]:
@@ -146,7 +146,7 @@ class RemoteEmbedder(Embedder):
                     batch = list(texts[start : start + _REMOTE_BATCH])
                     reply = await client.embeddings.create(model=self._model, input=batch)
                     used = Usage(reply.usage.prompt_tokens if reply.usage else 0)
-                    self._billing.log("embeddings", self._model, self._provider.region, used)
+                    self._billing.log("embeddings", self._model, self._provider.region_for(self._model), used)
                     # Gemini leaves out an index of 0.
                     rows += [one.embedding for one in sorted(reply.data, key=lambda one: one.index or 0)]
             return np.array(rows, np.float32).reshape(len(rows), -1)

@@ -98,10 +98,9 @@ class Models:
             Config(providers={name: settings})
         except ValueError as error:
             raise UsageError(f"{str(error).replace('`$.', '`')}.") from None
-        provider = Provider(name, settings)
+        offers = self.offers(provider := Provider(name, settings, key))
         if key:
             provider.store_key(key)
-        offers = self.offers(provider)
         change_settings(self._home, {f"providers.{name}.{key}": getattr(settings, key) or "" for key in given})
         return offers
 

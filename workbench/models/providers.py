@@ -14,7 +14,7 @@ from workbench.config import ProviderSettings
 from workbench.errors import WorkbenchError
 from workbench.extras import require_extra
 from workbench.masking import masked
-from workbench.readers.records import LOCAL
+from workbench.readers.records import LOCAL, region_of
 
 if TYPE_CHECKING:
     import httpx2
@@ -37,6 +37,10 @@ _NO_KEY = "none"  # A client that is given none would take one from the environm
 _OWN_HEADERS = re.compile(
     r"host|accept.*|content-.*|connection|user-agent|authorization|anthropic-(version|beta)|x-stainless-.*|x-goog-api-.*"
 )
+# The families whose weights are not published.
+_ONLY_HOSTED = re.compile(
+    r"(?i)(^|/|anthropic\.)(claude-|gpt-[3-9]|chatgpt-|o[134]($|-)|gemini-|grok-([3-9]|code)|text-embedding-(3|ada))"
+)
 _ADVICE = {
     401: "Check its key",
     403: "Check its key",
@@ -50,8 +54,9 @@ class ProviderError(WorkbenchError):
 
 
 class Provider:
-    def __init__(self, name: str, settings: ProviderSettings) -> None:
-        self.name, self.settings = name, settings
+    def __init__(self, name: str, settings: ProviderSettings, new_key: str | None = None) -> None:
+        """`new_key` is tried in place of the stored one."""
+        self.name, self.settings, self._new_key = name, settings, (new_key or "").strip()
         host = urlsplit(settings.url).hostname or ""
         self.is_local = is_loopback(host)
         self.api = next((api for domain, api in APIS.items() if f".{host}".endswith(f".{domain}")), "completions")
@@ -59,10 +64,12 @@ class Provider:
         self._is_https = settings.url.lower().startswith("https:")
         self._key: str | None = None
 
-    @property
-    def region(self) -> str:
-        """Known once it has a client. Elsewhere over HTTPS, a server that takes no key is a gateway that holds one."""
-        return "global" if self._key or (self._is_https and not self.is_local) else LOCAL
+    def region_for(self, model: str) -> str:
+        """Known once it has a client. A server that takes no key may be a gateway that holds one."""
+        if self._key or (self._is_https and not self.is_local):
+            return "global"
+        runs_models = self.is_ollama or region_of(self.name)  # There, such a name is an alias of another model.
+        return "global" if _ONLY_HOSTED.search(model) and not runs_models else LOCAL
 
     def key_source(self) -> str:
         variable = self.settings.key_variable
@@ -149,7 +156,7 @@ class Provider:
 
     def _checked_key(self) -> str:
         variable = self.settings.key_variable
-        self._key = os.environ.get(variable or "", "").strip() or self._stored_key()
+        self._key = os.environ.get(variable or "", "").strip() or self._new_key or self._stored_key()
         if variable and not self._key:
             raise WorkbenchError(
                 f"{self.name} has no key. Set {variable}, or run `workbench provider key {self.name}`."
