@@ -1,5 +1,6 @@
 """Disposable results, each kept in a file that is named for everything it came from."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,10 +23,10 @@ def checksum(path: Path) -> str:
     return digest.hexdigest()
 
 
-def stamp_of(path: Path) -> str:
+def stamp_of(path: Path | str) -> str:
     """Changes when the file does."""
     try:
-        stat = path.stat()
+        stat = os.stat(path)
     except FileNotFoundError:
         return ""
     return f"{stat.st_size}:{stat.st_mtime_ns}"

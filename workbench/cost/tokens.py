@@ -1,6 +1,6 @@
 """Count the tokens of text for which no usage was logged. It works offline: the vocabularies ship with Workbench."""
 
-import base64
+import binascii
 import lzma
 import re
 from collections.abc import Iterable
@@ -51,7 +51,7 @@ def _encoding(name: str) -> "tiktoken.Encoding":
 
     def ranks(*_: object, **__: object) -> dict[bytes, int]:
         words = lzma.decompress((Path(__file__).parent / f"tokenizers/{name}.tiktoken.xz").read_bytes()).split()
-        return dict(zip(map(base64.b64decode, words[::2]), map(int, words[1::2]), strict=True))
+        return dict(zip(map(binascii.a2b_base64, words[::2]), map(int, words[1::2]), strict=True))
 
     # tiktoken's own definition, with our files in place of its download. Nothing changes for other users of it.
     define = FunctionType(getattr(openai_public, name).__code__, vars(openai_public) | {"load_tiktoken_bpe": ranks})

@@ -74,5 +74,5 @@ class DatabaseReader(Reader):
                 if not rewrites.is_unchanged(key, version := fingerprint(session)):
                     with rewrites.only_new(key, version):
                         self.read_session(database, session, position, rows)
-                    yield rewrites.size
+                    yield rewrites.size()
         rewrites.save()

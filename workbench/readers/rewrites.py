@@ -15,9 +15,9 @@ class Rewrites:
     """Remembers each session's version and, once it has changed, a digest of each of its records."""
 
     def __init__(self, position: Position, rows: Rows) -> None:
-        self.size = 0  # About how many bytes of source the new records stand for.
         self._position, self._rows = position, rows
         self._sessions = msgspec.msgpack.decode(position.sessions or b"\x80", type=dict[str, tuple[str, bytes]])
+        self._size, self._unmeasured = 0, list[object]()
 
     def is_unchanged(self, session: str, version: str) -> bool:
         return session in self._sessions and self._sessions[session][0] == version
@@ -36,8 +36,13 @@ class Rewrites:
                 records[start:] = [one for one, digest in zip(records[start:], own, strict=True) if digest not in known]
                 digests.extend(own)
         self._sessions[session] = version, digests.tobytes()
-        for records, start in zip(tables, starts, strict=True):
-            self.size += len(msgspec.msgpack.encode(records[start:])) * (8 if self._rows.layer == "usage" else 1)
+        self._unmeasured += (records[start:] for records, start in zip(tables, starts, strict=True))
+
+    def size(self) -> int:
+        """About how many bytes of source the new records stand for."""
+        while self._unmeasured:
+            self._size += len(msgspec.msgpack.encode(self._unmeasured.pop()))
+        return self._size * (8 if self._rows.layer == "usage" else 1)
 
     def save(self) -> None:
         self._position.sessions = msgspec.msgpack.encode(self._sessions)

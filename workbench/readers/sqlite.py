@@ -155,16 +155,16 @@ def database_stamp(path: str) -> str:
     except FileNotFoundError:
         log = None
     if not log or not log.st_size:
-        return stamp_of(Path(path))
+        return stamp_of(path)
     # A commit is in the log before readers can see it, so a log that was just written may yet show more.
     unsettled = now if abs((now := time.time_ns()) - log.st_mtime_ns) < _SETTLING_NS else ""
-    return f"{stamp_of(Path(path))}:{log.st_size}:{log.st_mtime_ns}:{unsettled}"
+    return f"{stamp_of(path)}:{log.st_size}:{log.st_mtime_ns}:{unsettled}"
 
 
 @contextmanager
 def reading(path: str) -> Iterator[Database]:
     """Every query within the block sees the same moment of the database."""
-    before, is_unlocked = stamp_of(Path(path)), False
+    before, is_unlocked = stamp_of(path), False
     if not before:
         raise FileNotFoundError(path)
     try:
@@ -178,9 +178,9 @@ def reading(path: str) -> Iterator[Database]:
                 connection = stack.enter_context(_connect(stack.enter_context(_copy_with_log(path)), "mode=ro"))
             yield Database(path, connection)
     except sqlite3.Error as error:
-        if not (is_unlocked and stamp_of(Path(path)) != before):
+        if not (is_unlocked and stamp_of(path) != before):
             raise _explained(error) from error
-    if is_unlocked and stamp_of(Path(path)) != before:
+    if is_unlocked and stamp_of(path) != before:
         raise StoreError("changed while it was read; it is tried again next time", may_pass=True)
 
 

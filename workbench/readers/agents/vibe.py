@@ -15,7 +15,17 @@ from workbench.readers.conversation import Conversation, ConversationParser
 from workbench.readers.jsonl import read_lines
 from workbench.readers.records import CopyRank, MessageKind, Rows, TitleRank, region_of
 from workbench.readers.rewrites import rewritten
-from workbench.readers.shapes import Count, Dollars, RunningCount, Shape, Time, decoded, moment, read_companion, revision_at
+from workbench.readers.shapes import (
+    Count,
+    Dollars,
+    RunningCount,
+    Shape,
+    Time,
+    decoded,
+    moment,
+    read_companion,
+    revision_at,
+)
 
 _META = "meta.json"
 _NEW_STORE = f"{os.sep}CURRENT"

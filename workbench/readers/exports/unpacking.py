@@ -31,7 +31,7 @@ def read_export(path: Path, position: Position, rows: Rows) -> Iterator[int]:
                 for text, fields in objects_in(stack.enter_context(opener()), name):
                     _take(text, fields, files, rewrites, position, rows)
                     position.lines += 1
-                    yield rewrites.size
+                    yield rewrites.size()
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
         raise ValueError(f"a damaged or encrypted zip ({error}); download it again") from None
     rewrites.save()
