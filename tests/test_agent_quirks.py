@@ -15,6 +15,7 @@ from agent_fixtures.story import MODEL, store, write_json, write_lines
 from stories import START, story, write
 
 import workbench
+from workbench.archive import jobs
 from workbench.discovery.registry import READERS
 
 TOKENS = "select sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens) from requests"
@@ -439,6 +440,38 @@ def test_roo_keeps_the_model_that_it_knew_before_a_condensing(home, rows):
 
     write_json(history, ["<model>claude-haiku-4-5</model>"])
     assert rows("select distinct model from requests") == [(MODEL,)]
+
+
+@pytest.mark.parametrize(
+    ("sent", "in_utc"),
+    [("3:07 PM (UTC+2)", "13:07"), ("12:07 AM (UTC-3:30)", "03:37"), ("12:07 PM (UTC)", "12:07")],
+)
+def test_a_cursor_prompt_has_its_time_and_only_the_typed_text(sent, in_utc, home, rows):
+    text = f"<timestamp>Monday, Apr 6, 2026, {sent}</timestamp>\n<user_query>\n Hello \n</user_query>"
+    write_lines(write("cursor", home), [{"role": "user", "message": {"content": text}}])
+
+    assert rows("select strftime(timezone('UTC', created_at), '%m-%d %H:%M'), text from messages") == [
+        (f"04-06 {in_utc}", "Hello")
+    ]
+
+
+def test_opencodes_parts_count_toward_what_a_sync_holds_in_memory(home, rows, tmp_path, monkeypatch):
+    monkeypatch.setitem(jobs._FLUSH_BYTES, "text", 100_000)
+    for name in ("s1", "s2"):
+        (session := story(name, 1)).turns[0].result = "x" * 200_000
+        write("opencode-files", home, session)
+
+    assert rows("select length(output) from tool_calls") == [(200_000,)] * 2
+    assert len(list(tmp_path.glob("workbench/archive/segments/results/*"))) == 2
+
+
+@pytest.mark.parametrize("value", ["{home}/work/", "~/work", "{home}/other,{home}/work"])
+def test_claudes_memory_is_found_wherever_its_transcripts_are(value, home, rows, monkeypatch):
+    (memory := home / "work/projects/app/memory").mkdir(parents=True)
+    (memory / "notes.md").write_text("- Fares are in cents.")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", value.format(home=home))
+
+    assert rows("select content from facts") == [("Fares are in cents.",)]
 
 
 def test_a_rewritten_cursor_transcript_overwrites_nothing(home, rows):

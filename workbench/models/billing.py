@@ -39,7 +39,9 @@ class Billing:
             with private_file(self._folder / f"{now:%Y-%m}.jsonl").open("ab", buffering=0) as file:
                 file.write(msgspec.json.encode(line | {"region": region} | usage._asdict()) + b"\n")
 
-    def costs(self, requests: list[tuple[str, Usage]], region_for: Callable[[str], str] = lambda _: "global") -> list[Decimal | None]:
+    def costs(
+        self, requests: list[tuple[str, Usage]], region_for: Callable[[str], str] = lambda _: "global"
+    ) -> list[Decimal | None]:
         """In dollars, as of now. None where a model has no price."""
         import duckdb
 

@@ -82,7 +82,8 @@ class LocalEmbedder(Embedder):
         except WorkbenchError:
             raise
         except Exception as error:  # Those of the hub's HTTP client too.
-            raise WorkbenchError(f"Cannot download {self.name}: {(str(error) or repr(error)).splitlines()[0]}") from None
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            raise WorkbenchError(f"Cannot download {self.name}: {cause}") from None
 
     @cached_property
     def engine(self) -> tuple[Any, Any]:

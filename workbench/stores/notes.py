@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from workbench.caches import stamp_of
+from workbench.readers.agents import golemcore
+from workbench.readers.agents.claude import Claude
+from workbench.readers.agents.codex import Codex
+from workbench.readers.agents.gemini import Gemini
 from workbench.readers.contract import Position, Reader, Root, Source, Variables, Walk, folder_named
 from workbench.readers.shapes import Shape, Time, decoded
 from workbench.stores.facts import SEPARATOR, Fact, entities_in
@@ -26,7 +30,7 @@ class NoteReader(Reader):
     def facts(self, path: str, *, is_fresh: bool = False) -> list[Fact]:
         if os.path.getsize(path) > self.max_bytes:
             raise ValueError(f"larger than {self.max_bytes >> 20} MiB; skipped")
-        return list(self._facts(Path(path))) if is_fresh else _cached_facts(self, path, stamp_of(Path(path)))
+        return list(self._facts(Path(path))) if is_fresh else _cached_facts(self, path, stamp_of(path))
 
     def _facts(self, path: Path) -> Iterator[Fact]:
         raise NotImplementedError
@@ -47,15 +51,13 @@ class Markdown(NoteReader):
 
     def default_roots(self, home: Path, variable: Variables) -> list[Path]:
         return [
-            folder_named(variable("CLAUDE_CONFIG_DIR"), home / ".claude"),
-            folder_named(variable("CODEX_HOME"), home / ".codex"),
-            folder_named(variable("GEMINI_CLI_HOME"), home) / ".gemini",
+            *(folder for agent in (Claude(), Codex(), Gemini()) for folder in agent.default_roots(home, variable)),
             folder_named(variable("XDG_CONFIG_HOME"), home / ".config") / "opencode",
         ]
 
     def matches(self, folder: str) -> list[str]:
         """A project may have folders named `rules` or `projects` for its own ends."""
-        is_agents = os.path.basename(folder) == ".claude" or folder == os.environ.get("CLAUDE_CONFIG_DIR")
+        is_agents = Path(folder).name == ".claude" or Path(folder) in Claude().default_roots(Path.home(), os.getenv)
         own = (os.path.join(folder, "rules"), os.path.join(folder, "projects"))
         return [path for path in super().matches(folder) if is_agents or not path.startswith(own)]
 
@@ -111,7 +113,7 @@ class Golemcore(NoteReader):
     patterns = ("memory/items", "memory/scopes")
 
     def default_roots(self, home: Path, variable: Variables) -> list[Path]:
-        return [folder_named(variable("STORAGE_PATH"), home / ".golemcore/workspace")]
+        return golemcore.Golemcore().default_roots(home, variable)
 
     def recognises(self, record: dict[str, Any]) -> bool:
         return "layer" in record and "content" in record
