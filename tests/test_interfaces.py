@@ -85,6 +85,7 @@ def test_every_interface_gives_the_same_total(week, run):
         (["cost", "--model", "opus"], 'Did you mean "claude-opus-4-8"?'),
         (["--json", "cost"], "Put it after the command."),
         (["explain", "--after", "week"], "7d or last-week."),
+        (["explain", "--after", "7d", "--since", "2026-03-01"], "Name the period to explain once"),
         (["cost", "--sinse", "2026-03-01"], 'Did you mean "--since"?'),
         (["cost", "--by", "modle"], 'Did you mean "model"?'),
         (["cost", "--by"], "expected one argument"),
@@ -268,8 +269,10 @@ def test_last_week_is_explained_against_the_week_before(home, run):
     for name, back, tokens in (("a", 8, 1000), ("b", 7, 3000), ("c", 0, 50_000)):
         start = datetime.combine(monday - timedelta(days=back), time(), UTC)
         Claude(name, start).reply(name, tokens=(tokens, 0, 0, 0)).write(home)
-    for option in ("--after", "--range"):
-        assert run("explain", option, "last-week", "--tz", "UTC", "--json").json["change"] == {"microdollars": 10_000}
+    dates = ["--since", monday - timedelta(days=7), "--until", monday - timedelta(days=1)]
+    for options in (["--after", "last-week"], ["--range", "last-week"], dates):
+        assert run("explain", *options, "--tz", "UTC", "--json").json["change"] == {"microdollars": 10_000}
+    assert run("explain", "--since", monday, "--tz", "UTC", "--json").json["after"]["cost"] == {"microdollars": 250_000}
 
 
 def test_a_command_that_is_offered_reads_the_same_store(tmp_path, run):

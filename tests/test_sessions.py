@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 from browsing import browser_page, dashboard, panel, total
+from conftest import notebook_page
 from markdown_it import MarkdownIt
 from playwright.sync_api import expect
 from transcripts import Claude
@@ -76,6 +77,27 @@ def test_the_commands_list_read_and_mark(home, run):
     }
     for option in (["--starred"], ["--label", "to do"]):
         assert [row["session_id"] for row in run("sessions", *option, "--json").json["rows"]] == ["claude:s1"]
+
+
+def test_a_period_has_only_its_own_part_of_a_session(home, run):
+    """Each reply costs $0.0075. The session runs on July 1 and 3, and its subagent on the 2nd."""
+    session = Claude().user("Go").call("a", "Bash", {"command": "x"}, failed=True).call("b", "Bash", {"command": "y"})
+    session.now = datetime(2026, 7, 3, tzinfo=UTC)
+    session.user("Go on").call("c", "Bash", {"command": "z"}).write(home)
+    Claude(start=datetime(2026, 7, 2, tzinfo=UTC), agent="sub").user("Look").reply("s").write(home)
+    page = notebook_page("sessions")
+    for since, until, messages, failed, wasted, cost in [
+        ("", "2026-07-01", 3, 0.5, 7500, 15_000),
+        ("2026-07-02", "2026-07-02", 0, None, 0, 7500),
+        ("2026-07-02", "", 2, 0, 0, 15_000),
+        ("2026-07-01", "2026-07-03", 5, 1 / 3, 7500, 30_000),
+    ]:
+        (row,) = run("sessions", f"--since={since}", f"--until={until}", "--tz=UTC", "--json").json["rows"]
+        money = [row[name]["microdollars"] for name in ("wasted", "cost")]
+        assert [row["messages"], row["failure_share"], *money] == [messages, failed, wasted, cost]
+        page.set(since=since, until=until)
+        assert [page.panels[name].frame["cost_usd"].item() * 10**6 for name in ("figures", "Sessions")] == [cost] * 2
+    assert run("sessions", "--since", "2026-07-04", "--tz=UTC").out == "No sessions match.\n"
 
 
 def test_hostile_text_cannot_steer_a_terminal(home, run):

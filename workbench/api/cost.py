@@ -8,6 +8,7 @@ from workbench.api.arguments import Day, Exact, Range
 from workbench.api.rows import Row, Table, fetch, with_money
 from workbench.cost.report import DIMENSIONS, cost_sql, parse_dimensions, price_sources_sql, unpriced_sql
 from workbench.cost.selection import Selection
+from workbench.errors import UsageError
 from workbench.history import History
 
 if TYPE_CHECKING:
@@ -26,10 +27,13 @@ class Figures(NamedTuple):
     not_logged_totals: Row | None
 
     def as_answer(self) -> Row:
-        period = {"timezone": self.selection.zone, "since": self.selection.since, "until": self.selection.until}
         logged = {"rows": self.table.records(), "totals": self.totals, "basis": "actual", "unpriced": self.unpriced}
         answer: Row = with_money(logged | {"not_logged": {"rows": self.not_logged, "totals": self.not_logged_totals}})
-        return answer | period
+        return answer | period_answer(self.selection)
+
+
+def period_answer(selection: Selection) -> Row:
+    return {"timezone": selection.zone, "since": selection.since, "until": selection.until}
 
 
 def figures_of(history: History, by: list[str], selection: Selection, *, with_sources: bool = False) -> Figures:
@@ -64,10 +68,16 @@ def cost(
     return figures_of(history, parse_dimensions(by), selection).as_answer()
 
 
-def change_of(history: History, before: str | None, after: str | None, filters: Row) -> "Change":
+def explained_period(zone: str, after: str | None, since: Day, until: Day, range_: Range) -> Selection:
     from workbench.why.change import period_of
 
-    period = period_of(after, Selection(history.zone)) if after else Selection("UTC")
+    if sum(map(bool, [after, range_, since or until])) > 1:
+        raise UsageError("Name the period to explain once: by after, by a range, or by since and until.")
+    named = after or range_
+    return period_of(named, Selection(zone)) if named else Selection.parse(zone, since, until)
+
+
+def change_of(history: History, before: str | None, period: Selection, filters: Row) -> "Change":
     return history.why(since=period.since, until=period.until, **filters).change(before)
 
 
@@ -80,10 +90,12 @@ def explanation(history: History, change: "Change") -> Row:
 
 
 def explain(
-    history: History, before: Period = None, after: Period = None, agent: Exact = None, account: Exact = None,
-    model: Exact = None, project: Exact = None,
+    history: History, before: Period = None, after: Period = None, since: Day = None, until: Day = None,
+    range_: Range = None, agent: Exact = None, account: Exact = None, model: Exact = None, project: Exact = None,
 ) -> Row:  # fmt: skip
-    """Why one period cost more or less than another: by default the last 30 days of use, against the 30 before."""
+    """Why the period `after`, or that of the dates, cost more or less than the period `before`. By default, the last
+    30 days of use against the 30 before."""
     filters = {"agent": agent, "account": account, "model": model, "project": project}
-    answer: Row = with_money(explanation(history, change_of(history, before, after, filters)))
+    change = change_of(history, before, explained_period(history.zone, after, since, until, range_), filters)
+    answer: Row = with_money(explanation(history, change))
     return answer

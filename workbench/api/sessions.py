@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta, to_builtins
 
 from workbench.api.arguments import Day, Exact, Limit, Offset, Range
+from workbench.api.cost import period_answer
 from workbench.api.rows import Row, Table, fetch, with_money
-from workbench.cost.report import with_selection
 from workbench.cost.selection import Selection
 from workbench.history import History
 from workbench.search.results import ROLES, Mode
 from workbench.sessions.describing import SORTS
+from workbench.sessions.listing import with_sessions
 from workbench.sqltext import filled, literal, query_file
 
 if TYPE_CHECKING:
@@ -20,15 +21,9 @@ Sort = Literal["recent", "cost", "waste", "failures", "score", "messages"]
 
 
 def session_table(
-    history: History,
-    selection: Selection,
-    sort: str,
-    label: str | None,
-    *,
-    is_starred: bool,
-    limit: int | None,
+    history: History, selection: Selection, sort: str, label: str | None, *, is_starred: bool, limit: int | None,
     offset: int = 0,
-) -> Table:
+) -> Table:  # fmt: skip
     history.check_filters(selection)
     query = query_file("reports/sessions")
     if not history.scope.shows_text:  # Labels are text too.
@@ -36,8 +31,12 @@ def session_table(
     column, is_descending = SORTS[sort]
     order = f"order by {column} {'desc' * is_descending} nulls last, session_id limit {literal(limit)} offset {offset}"
     return fetch(
-        history, with_selection(f"{filled(query, label=label or '', is_starred=is_starred)} {order}", selection)
+        history, with_sessions(f"{filled(query, label=label or '', is_starred=is_starred)} {order}", selection)
     )
+
+
+def sessions_answer(table: Table, selection: Selection) -> Row:
+    return {"rows": with_money(table.records())} | period_answer(selection)
 
 
 def sessions(
@@ -45,11 +44,12 @@ def sessions(
     agent: Exact = None, project: Exact = None, label: Exact = None, starred: bool = False, limit: Limit = 30,
     offset: Offset = 0,
 ) -> Row:  # fmt: skip
-    """The sessions that a person started, with their health, and their cost with that of their subagents."""
+    """The sessions that a person started, with their health, and their cost with that of their subagents. With dates,
+    those that were at work then, and only the messages, calls and money of those days."""
     filters = {"agent": agent, "project": project}
     selection = Selection.parse(history.zone, since, until, range_, None, filters, "session_health")
     table = session_table(history, selection, sort, label, is_starred=starred, limit=limit, offset=offset)
-    return {"rows": with_money(table.records())}
+    return sessions_answer(table, selection)
 
 
 def transcript_answer(transcript: "Transcript", first: int, count: int | None) -> Row:

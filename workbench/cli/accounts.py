@@ -35,7 +35,7 @@ def audit(options: Namespace) -> int:
     status = int(any(row["fate"] == "unexplained" for row in rows))
     if options.format != "text":
         more = {"totals": totals, "damaged_lines": damaged, "own_figures": own}
-        print_rows(rows, options.format, currency, more, columns=["fate", *totals, "example", "meaning"])
+        print_rows(rows, options.format, currency, more)
         return status
     shown = [{name: row[name] for name in ("fate", "meaning", *totals)} for row in rows]
     print_rows([*shown, {"fate": "Total", "meaning": "", **totals}], "text", currency)
@@ -74,8 +74,7 @@ def chargeback(options: Namespace) -> None:
     rows = why.chargeback()
     if not history.config.clients:
         warn("config.toml has no [clients], so no project has one.")
-    columns = ["client", "project", "requests", "unpriced_requests", "cost_usd"]
-    print_rows(rows, options.format, history.config.currency, nothing="Nothing was spent.", columns=columns)
+    print_rows(rows, options.format, history.config.currency, nothing="Nothing was spent.")
 
 
 def _reconcile(options: Namespace) -> int:

@@ -10,7 +10,8 @@ from workbench.addresses import DEFAULT_PORT
 from workbench.cli.assistant import options as assistant
 from workbench.cli.ledger.options import add_ledger_commands
 from workbench.cli.operations.options import GROUPS, add_operations_commands
-from workbench.cli.why_options import RANGES, add_ccusage_commands, add_exact_filters, add_why_commands
+from workbench.cli.why_options import add_ccusage_commands, add_why_commands
+from workbench.cli.filters import add_filters
 from workbench.cost.report import DIMENSIONS
 from workbench.cost.selection import FILTERS, TEAM_FILTERS
 from workbench.errors import UsageError, suggestion
@@ -89,8 +90,8 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     cost = command("cost", "cost:cost", "what the agents cost", ["json", "csv"])
     cost.add_argument("--by", default="day", metavar="KEYS", help=f"any of {', '.join(DIMENSIONS)}, with commas")
     cost.add_argument("--format", choices=["text", "json", "csv", "ccusage"], help="ccusage gives that tool's JSON")
-    _add_filters(cost, FILTERS)
-    add_why_commands(command, _add_filters, _positive)
+    add_filters(cost, FILTERS)
+    add_why_commands(command, _positive)
     add_ccusage_commands(command)
 
     search = command("search", "search:search", "find text in any session", ["json", "csv"])
@@ -101,7 +102,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     search.add_argument("--ignore-case", "-i", action="store_true", help="with --exact or --regex")
     search.add_argument("--limit", type=_positive, help="how many hits to show")
     search.add_argument("--facets", action="store_true", help="count the hits by each filter")
-    _add_filters(search, ("role", "tool", "agent", "project", "session"))
+    add_filters(search, ("role", "tool", "agent", "project", "session"))
 
     sessions = command("sessions", "sessions:sessions", "list sessions", ["json", "csv"])
     sessions.add_argument(
@@ -111,7 +112,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     sessions.add_argument("--limit", type=_positive, help="how many to show")
     sessions.add_argument("--starred", action="store_true", help="only those with a star")
     sessions.add_argument("--like", metavar="ID", help="instead, those most like this one, by meaning")
-    _add_filters(sessions, ("agent", "project", "label", *TEAM_FILTERS))
+    add_filters(sessions, ("agent", "project", "label", *TEAM_FILTERS))
 
     session = command("session", "sessions:session", "read, export or mark one session", ["json"])
     session.add_argument("id", metavar="ID", help="its id, or the start of the agent's own")
@@ -255,13 +256,6 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--team", dest="team_target", metavar="TARGET", help="only what has been pushed there")
     group.add_argument("--path", metavar="DIR", help="also this project's own stores and agent folders")
     group.add_argument("--tz", metavar="ZONE", help="cut days in this time zone, such as Europe/Berlin")
-
-
-def _add_filters(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
-    parser.add_argument("--since", metavar="DATE", help="the first day, as YYYY-MM-DD")
-    parser.add_argument("--until", metavar="DATE", help="the last day")
-    parser.add_argument("--range", help=RANGES)
-    add_exact_filters(parser, names)
 
 
 def _positive(text: str) -> int:

@@ -105,17 +105,12 @@ def print_table(table: Table, shape: str) -> None:
 
 
 def print_rows(
-    rows: list[dict[str, Any]],
-    shape: str,
-    currency: "Currency",
-    more: dict[str, Any] | None = None,
-    *,
+    rows: list[dict[str, Any]], shape: str, currency: "Currency", more: dict[str, Any] | None = None, *,
     nothing: str = "",
-    columns: Sequence[str] = (),
-) -> None:
+) -> None:  # fmt: skip
     """A column whose name ends in `_usd` is money, and in JSON loses that ending. `more` stands beside the rows
-    there. `columns` are those of a CSV that has no rows."""
-    names = list(rows[0] if rows else rows.columns if isinstance(rows, Rows) else columns)
+    there. Only as `Rows` does an empty list give a CSV its header."""
+    names = list(rows[0] if rows else rows.columns if isinstance(rows, Rows) else ())
     if shape == "json":
         print_json(with_money({**(more or {}), "rows": rows}))
     elif shape == "csv":

@@ -6,8 +6,8 @@ from argparse import Namespace
 from pathlib import Path
 from textwrap import indent
 
-from workbench.api.rows import fetch, with_money
-from workbench.api.sessions import session_table, transcript_answer
+from workbench.api.rows import Row, fetch
+from workbench.api.sessions import session_table, sessions_answer, transcript_answer
 from workbench.cli.opening import open_history, sync_aloud
 from workbench.cli.output import (
     print_aligned,
@@ -25,6 +25,9 @@ from workbench.history import History
 from workbench.sessions.describing import call_line, facts_of, message_line
 from workbench.sessions.transcript import Message, Transcript
 from workbench.sqltext import query_file
+from workbench.why.rows import Rows
+from workbench.errors import UsageError
+from workbench.sessions.listing import coverage_of
 
 _LISTED = 30
 _AROUND = 3
@@ -33,42 +36,52 @@ _FOLLOW_SECONDS = 0.5
 
 
 def sessions(options: Namespace) -> None:
-    history = open_history(options)
-    sync_aloud(history, text=True)
-    if options.like:
-        rows = history.meaning.alike(options.like, options.limit or 10)
-        if options.format == "text":
-            rows = [row | {"title": str(row["title"] or "")[:60]} for row in rows]
-        nothing, columns = "It has no text that is embedded.", ["session_id", "title", "project", "similarity"]
-        print_rows(rows, options.format, history.config.currency, nothing=nothing, columns=columns)
-        return
+    dates = options.since, options.until, options.range
     filters = {name: getattr(options, name) for name in ("agent", "project", *TEAM_FILTERS)}
-    selection = Selection.parse(
-        history.zone, options.since, options.until, options.range, None, filters, "session_health"
-    )
+    Selection.parse("UTC", *dates)  # Refuse a mistake before a long sync.
+    if options.like and any([*dates, *filters.values(), options.label, options.starred]):
+        raise UsageError("--like looks among all sessions, so it takes no dates or filters.")
+    sync_aloud(history := open_history(options), text=True)
+    if options.like:
+        _print_alike(history, options)
+        return
+    selection = Selection.parse(history.zone, *dates, filters=filters, table="session_health")
     limit = options.limit or (_LISTED if options.format == "text" else None)
     table = session_table(history, selection, options.sort, options.label, is_starred=options.starred, limit=limit)
     if options.format == "json":
-        print_json({"rows": with_money(table.records())})
+        print_json(sessions_answer(table, selection))
     elif options.format == "csv":
         print_csv(table)
     elif table.rows:
-        cells = [
-            [
-                row["session_id"], f"{row['last_at']:%Y-%m-%d %H:%M}" if row["last_at"] else UNKNOWN,
-                row["project"] or UNKNOWN, f"{row['messages']:,}",
-                UNKNOWN if row["failure_share"] is None else f"{row['failure_share']:.0%}", row["grade"] or UNKNOWN,
-                *(money(row[name], history.config.currency) for name in ("wasted_usd", "cost_usd")),
-                "★ " * row["is_starred"] + (row["title"] or "")[:50],
-            ]
-            for row in table.records()
-        ]  # fmt: skip
-        header = ["Session", "Last", "Project", "Messages", "Failed", "Grade", "Wasted", "Cost", "Title"]
-        print_aligned(header, cells, [False, False, False, True, True, False, True, True, False])
-        if len(cells) == limit:
+        _print_sessions(table.records(), history)
+        print(f"\n{coverage_of(selection)}")
+        if len(table.rows) == limit:
             print(f"These are the first {limit}; --limit shows more.")
     else:
         print("No sessions match.")
+
+
+def _print_alike(history: History, options: Namespace) -> None:
+    rows = history.meaning.alike(options.like, options.limit or 10)
+    if options.format == "text":
+        rows = [row | {"title": str(row["title"] or "")[:60]} for row in rows]
+    found = Rows(rows, ["session_id", "title", "project", "similarity"])
+    print_rows(found, options.format, history.config.currency, nothing="It has no text that is embedded.")
+
+
+def _print_sessions(rows: list[Row], history: History) -> None:
+    cells = [
+        [
+            row["session_id"], f"{row['last_at']:%Y-%m-%d %H:%M}" if row["last_at"] else UNKNOWN,
+            row["project"] or UNKNOWN, f"{row['messages']:,}",
+            UNKNOWN if row["failure_share"] is None else f"{row['failure_share']:.0%}", row["grade"] or UNKNOWN,
+            *(money(row[name], history.config.currency) for name in ("wasted_usd", "cost_usd")),
+            "★ " * row["is_starred"] + (row["title"] or "")[:50],
+        ]
+        for row in rows
+    ]  # fmt: skip
+    header = ["Session", "Last", "Project", "Messages", "Failed", "Grade", "Wasted", "Cost", "Title"]
+    print_aligned(header, cells, [False, False, False, True, True, False, True, True, False])
 
 
 def session(options: Namespace) -> None:

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
-from workbench.api.cost import change_of, explanation
+from workbench.api.cost import change_of, explained_period, explanation
 from workbench.cli.opening import open_history, sync_aloud
 from workbench.cli.output import print_rows, say, session_command, warn
 from workbench.cli.remembering import remembered
@@ -12,7 +12,7 @@ from workbench.cost.selection import FILTERS, Selection
 from workbench.formatting import counted, money
 from workbench.history import History
 from workbench.why import wording
-from workbench.why.change import period_of
+from workbench.why.change import Change, period_of
 from workbench.why.factors import FACTORS
 from workbench.why.why import Why
 
@@ -25,11 +25,16 @@ def opened(options: Namespace, *, text: bool = True) -> tuple[History, Why]:
 
 
 def explain(options: Namespace) -> None:
-    periods = [period_of(one, Selection("UTC")) for one in (options.before, options.after) if one]
+    dates, before, filters = (options.after, options.since, options.until, options.range), options.before, _filters(options)
+    explained_period("UTC", *dates)  # Refuse a mistake before a long sync.
+    if before:
+        period_of(before, Selection("UTC"))
     sync_aloud(history := open_history(options), text=False)
 
-    asked = options.before, options.after, _filters(options)
-    change = remembered(history, "explain", asked, lambda: change_of(history, *asked), is_timed=bool(periods))
+    def compute() -> Change:
+        return change_of(history, before, explained_period(history.zone, *dates), filters)
+
+    change = remembered(history, "explain", (before, dates, filters), compute, is_timed=any([before, *dates]))
     answer, currency = explanation(history, change), history.config.currency
     rows = answer.pop("rows")
     if options.format != "text":

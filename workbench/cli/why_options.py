@@ -1,30 +1,25 @@
 """The options of the commands that explain the bill, and of those that follow ccusage."""
 
 from argparse import SUPPRESS, ArgumentParser
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
+from workbench.cli.filters import RANGES, add_filters
 from workbench.cost.selection import FILTERS, SESSION_FILTERS
 
 Command = Callable[..., ArgumentParser]
-AddFilters = Callable[[ArgumentParser, Sequence[str]], None]
 
-RANGES = "today, yesterday, last-week, last-month, all, or days up to today: 7d"
 _TABLE = ["json", "csv"]
 
 
-def add_exact_filters(parser: ArgumentParser, names: Sequence[str]) -> None:
-    for name in names:
-        parser.add_argument("--in-team" if name == "team" else f"--{name}", dest=name, help=f"only this {name}")
-
-
-def add_why_commands(command: Command, add_filters: AddFilters, positive: Callable[[str], int]) -> None:
+def add_why_commands(command: Command, positive: Callable[[str], int]) -> None:
     explain = command("explain", "why:explain", "why one period cost more or less than another", _TABLE)
     explain.add_argument(
-        "--after", "--range", metavar="PERIOD",
-        help="such as last-week, 7d, 2026-03 or 2026-03-01..2026-03-07; the default is the last 30 days of use",
+        "--after", metavar="PERIOD",
+        help="the period to explain, such as last-week, 7d, 2026-03 or 2026-03-01..2026-03-07; the default is the "
+        "last 30 days of use",
     )  # fmt: skip
-    explain.add_argument("--before", metavar="PERIOD", help="the default is the period before that")
-    add_exact_filters(explain, FILTERS)
+    explain.add_argument("--before", metavar="PERIOD", help="the one to compare with; the default lies just before")
+    add_filters(explain, FILTERS, "the same as --after")
 
     attribution = command("attribution", "why:attribution", "where the money went", _TABLE)
     attribution.add_argument(

@@ -71,7 +71,10 @@ class FilteredPage(QueryPage):
         start = "day" if bucket == "day" else f"cast(date_trunc('{bucket}', day) as date)"
         derived = [f"{start} as period"] * ("period" in query) + [f"{self.look.series} as series"] * ("series" in query)
         query = filled(query, now=int((self._now or datetime.now(UTC)).timestamp()))
-        return with_selection(dedent(query).strip(), selection or self.selection, derived)
+        return self._with_rows(dedent(query).strip(), selection or self.selection, derived)
+
+    def _with_rows(self, query: str, selection: Selection, derived: list[str]) -> str:
+        return with_selection(query, selection, derived)
 
     def _apply(self, settings: dict[str, str], changes: dict[str, str]) -> dict[str, str]:
         if changes.get("since") or changes.get("until"):

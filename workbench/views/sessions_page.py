@@ -9,12 +9,13 @@ from zoneinfo import ZoneInfo
 import polars as pl
 from markupsafe import Markup
 
-from workbench.cost.selection import SESSION_FILTERS, TEAM_FILTERS
+from workbench.cost.selection import SESSION_FILTERS, TEAM_FILTERS, Selection
 from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.formatting import counted, printable
 from workbench.history import History
 from workbench.search.results import Hit, Mode
 from workbench.sessions.describing import SORTS
+from workbench.sessions.listing import coverage_of, with_sessions
 from workbench.sessions.transcript import Transcript
 from workbench.sqltext import filled
 from workbench.views import tables
@@ -35,7 +36,8 @@ _READING_POLL_SECONDS = 0.15
 
 
 class SessionsPage(FilteredPage):
-    """`selected` and `previous` hold rows of `session_health`, by the day of their last message.
+    """`selected` and `previous` hold the rows of `session_health` that were at work in their period, with its
+    part of their messages, prompts, calls, failures and money.
 
     `{label}` and `{is_starred}` stand for those settings.
     """
@@ -80,13 +82,14 @@ class SessionsPage(FilteredPage):
                 markdown_table(header, cells, [False] * 3 + [True] * 5),
             )
 
-        def build(built: Callable[[], Content]) -> Content:
+        def build() -> Content:
             labels = sorted({value for _, kind, value in self.history.catalog.marks() if kind == "label"})
             choices = {"starred": {"": "All", "yes": "Starred"}}
             choices |= {"label": {"": "Any label"} | {label: label for label in labels}} if labels else {}
-            return replace(built(), choices=choices, chosen=self.settings)
+            content = self._query_content(query, show, coverage_of(self.selection), "")
+            return replace(content, choices=choices, chosen=self.settings)
 
-        return self.panel(title, lambda: build(lambda: self._query_content(query, show, "", "")), "full", tab)
+        return self.panel(title, build, "full", tab)
 
     def hits(self, title: str) -> Panel:
         """What the `search` setting finds, with its facets."""
@@ -197,9 +200,12 @@ class SessionsPage(FilteredPage):
     def _is_blank(self) -> bool:
         return bool(self.transcript or self.settings["search"]) or not self._whole["has_rows"]
 
-    def _expand(self, query: str, selection: Any = None) -> str:
+    def _expand(self, query: str, selection: Selection | None = None) -> str:
         marks = {"label": self.settings["label"], "is_starred": bool(self.settings["starred"])}
         return super()._expand(filled(query, **marks), selection)
+
+    def _with_rows(self, query: str, selection: Selection, derived: list[str]) -> str:
+        return with_sessions(query, selection, derived)
 
     def _filter_bar(self) -> Content:
         return HIDDEN if self.transcript else super()._filter_bar()

@@ -35,7 +35,7 @@ def selecting(query: str, selection: Selection) -> str:
     return with_steps(query, {name: one.sql() for name, one in steps.items()} | named_queries("why/periods"))
 
 
-def rows_of(database: "Database", query: str) -> list[Row]:
+def rows_of(database: "Database", query: str) -> Rows:
     result = database.analyse(query)
     names = [column[0] for column in result.description]
     return Rows((dict(zip(names, row, strict=True)) for row in result.fetchall()), names)

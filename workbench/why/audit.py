@@ -12,6 +12,7 @@ from workbench.errors import UsageError, suggestion
 from workbench.parquet import record_batch, write_stream
 from workbench.sqltext import filled, literal, query_file, read_parquet, typed_columns
 from workbench.why.asking import Row, rows_of
+from workbench.why.rows import Rows
 
 if TYPE_CHECKING:
     from arro3.core import RecordBatch
@@ -58,8 +59,9 @@ class Audit:
             from working.fates
             group by fate
         """
-        found = {row["fate"]: row for row in rows_of(self._database, query)}
-        return [found[fate] | {"meaning": meaning} for fate, meaning in FATES.items() if fate in found]
+        rows = rows_of(self._database, query)
+        found = {row["fate"]: row | {"meaning": FATES[row["fate"]]} for row in rows}
+        return Rows((found[fate] for fate in FATES if fate in found), [*rows.columns, "meaning"])
 
     def lines(self, fate: str | None = None) -> list[Row]:
         if fate and fate not in FATES:

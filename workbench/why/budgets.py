@@ -16,6 +16,7 @@ from workbench.config import Budget
 from workbench.cost.selection import Selection
 from workbench.errors import UsageError, suggestion
 from workbench.why.asking import Row, rows_of, selecting
+from workbench.why.rows import Rows
 
 if TYPE_CHECKING:
     from workbench.tables.database import Database
@@ -97,7 +98,8 @@ def chargeback(database: "Database", clients: dict[str, list[str]], selection: S
         {"client": client_of(row, clients)} | {name: value for name, value in row.items() if name != "path"}
         for row in rows_of(database, selecting(query, selection))
     ]
-    return sorted(rows, key=lambda row: (row["client"] is None, row["client"]))
+    rows.sort(key=lambda row: (row["client"] is None, row["client"]))
+    return Rows(rows, ["client", "project", "requests", "unpriced_requests", "cost_usd"])
 
 
 def client_of(row: Row, clients: dict[str, list[str]]) -> str | None:

@@ -15,6 +15,7 @@ from workbench.errors import UsageError, WorkbenchError, suggestion
 from workbench.formatting import counted
 from workbench.models.discovery import Offer
 from workbench.models.models import HOW_TO_ADD, JOBS, Job, Models
+from workbench.why.rows import Rows
 
 
 def embed(options: Namespace) -> None:
@@ -62,8 +63,8 @@ def provider_list(options: Namespace) -> None:
 
 
 def provider_models(options: Namespace) -> None:
-    rows = list(map(structs.asdict, _models(options).offers(options.name)))
-    print_rows(rows, options.format, Currency(), nothing="It offers none.", columns=Offer.__struct_fields__)
+    rows = Rows(map(structs.asdict, _models(options).offers(options.name)), Offer.__struct_fields__)
+    print_rows(rows, options.format, Currency(), nothing="It offers none.")
 
 
 def provider_key(options: Namespace) -> None:

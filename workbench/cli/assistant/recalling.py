@@ -11,6 +11,7 @@ from workbench.errors import UsageError
 from workbench.formatting import counted, printable_lines
 from workbench.history import History
 from workbench.recall.recall import Added, Checked, Recall
+from workbench.why.rows import Rows
 
 _COLUMNS = ("entry_id", "kind", "status", "is_trusted", "doubt", "title", "body", "trigger", "project", "session_id")
 
@@ -93,7 +94,7 @@ def _print(options: Namespace, found: list[Checked], nothing: str) -> None:
     if options.format != "text":
         rows = [one.row() for one in found]
         rows = rows if options.format == "json" else [{name: row[name] for name in _COLUMNS} for row in rows]
-        return print_rows(rows, options.format, Currency(), columns=_COLUMNS)
+        return print_rows(Rows(rows, _COLUMNS), options.format, Currency())
     for entry, doubt in found:
         state = "trusted" if not doubt else entry.status if entry.status != "approved" else f"NOT trusted: {doubt}"
         say(" · ".join(filter(None, [entry.entry_id, entry.kind.replace("_", " "), entry.project, state])))

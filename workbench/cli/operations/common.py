@@ -12,6 +12,7 @@ from workbench.config import Currency, load_config
 from workbench.errors import UsageError
 from workbench.files import workbench_home
 from workbench.history import History
+from workbench.why.rows import Rows
 from workbench.zones import parse_zone
 
 
@@ -35,7 +36,7 @@ def show(options: Namespace, rows: list[Row], nothing: str, columns: str) -> Non
             {name: local(options, one) if isinstance(one, datetime) else one for name, one in row.items()}
             for row in rows
         ]
-    print_rows(rows, options.format, Currency(), nothing=nothing, columns=columns.split())
+    print_rows(Rows(rows, columns.split()), options.format, Currency(), nothing=nothing)
 
 
 def local(options: Namespace, moment: datetime) -> datetime:

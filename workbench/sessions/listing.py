@@ -1,0 +1,36 @@
+"""The sessions of a period, with the figures that fall in it, so that they agree with its cost report."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from workbench.cost.selection import Selection
+from workbench.sqltext import filled, query_file, with_steps
+
+_STEPS = {
+    "period_spend": "spend",
+    "period_messages": "timeline",
+    "period_calls": "call_signals",
+    "period_ends": "session_health",
+}
+
+
+def with_sessions(query: str, selection: Selection, derived: Sequence[str] = ()) -> str:
+    """Define `selected` and `previous`, as rows of `session_health`, for a query that reads them."""
+    previous = selection.previous()
+    earlier = _sessions_sql(previous, derived) if previous else "select * from selected where false"
+    return with_steps(query, {"selected": _sessions_sql(selection, derived), "previous": earlier})
+
+
+def coverage_of(selection: Selection) -> str:
+    if selection.since or selection.until:
+        return "Figures are this period's, and money includes subagents. The grade is of the whole session."
+    return "Money includes subagents."
+
+
+def _sessions_sql(selection: Selection, derived: Sequence[str]) -> str:
+    if not (selection.since or selection.until):
+        return selection.sql(derived)
+    steps = {"all_sessions": replace(selection, since=None, until=None).sql(derived)}
+    steps |= {name: replace(selection, table=table).sql() for name, table in _STEPS.items()}
+    query = filled(query_file("reports/sessions_in_period"), first_second=selection.seconds()[0])
+    return with_steps(query, steps).strip()
