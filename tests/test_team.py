@@ -265,6 +265,16 @@ def test_the_other_pages_read_a_team_and_filter_by_user(name, target, monkeypatc
     assert set(team.sql(page.selection.sql())["user"]) == {"two"}
 
 
+def test_diagnostics_of_a_team_name_the_machine_that_cannot_be_read(target, monkeypatch):
+    team = workbench.open(team=target, tz="UTC")
+    manifest_of(target, "desk").write_text("{")
+    team.sync()
+    monkeypatch.setattr(workbench, "open", lambda **_: team)
+    panels = notebook_page("operations").panels
+    assert panels["Problems"].frame["path"].to_list() == ["one on desk"]
+    assert "| to do | Diagnostics lists problems with 1 machine. |" in panels["Checklist"].content.markdown
+
+
 def test_the_dashboard_follows_a_teams_pushes(target, tmp_path, chromium):
     with dashboard(tmp_path, chromium, "team", "--team", str(target)) as page:
         expect(total(page)).to_have_text("$7.00")

@@ -349,6 +349,17 @@ def test_a_period_has_only_its_own_part_of_a_long_session(home):
         assert all(finding.saving_usd < one.total()["cost_usd"] for finding in one.findings())
 
 
+def test_each_panel_offers_a_query_that_runs_as_it_stands(home):
+    why(home, month("a", MARCH), month("b", APRIL, count=20))
+    page = notebook_page("why", since="2026-04-01", until="2026-04-30")
+    shown = {title: one.content for title, one in page.panels.items() if one.title and not one.content.is_hidden}
+    frames = {title: page.history.sql(content.sql) for title, content in shown.items()}
+    assert frames["From one period to the next"]["cost_usd"].to_list() == [Decimal("1.2"), Decimal("2.4")]
+    assert frames["Projects that moved most"].rows() == [("app", Decimal("1.2"), Decimal("2.4"), Decimal("1.2"))]
+    for title in ("On another model", "With the other cache lifetime", "On a subscription", "Chargeback"):
+        assert frames[title]["cost_usd"].sum() == Decimal("2.4")
+
+
 def test_days_to_come_and_missing_prices_mislead_no_one(home, run):
     today = datetime.now(UTC).replace(hour=0, minute=0)
     why(home, month("a", MARCH), month("b", APRIL, model="unheard-of"), month("c", today - timedelta(days=1)))

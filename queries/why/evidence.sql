@@ -1,4 +1,5 @@
 -- One row per place where money could have been saved, by the finding that it belongs to.
+-- Small subagent tasks are not here, as those are priced again on a small model.
 select
     'oversized_results' as finding,
     session_id,

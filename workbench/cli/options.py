@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 from workbench import __version__
 from workbench.addresses import DEFAULT_PORT
 from workbench.cli.assistant import options as assistant
+from workbench.cli.filters import add_filters
 from workbench.cli.ledger.options import add_ledger_commands
 from workbench.cli.operations.options import GROUPS, add_operations_commands
 from workbench.cli.why_options import add_ccusage_commands, add_why_commands
-from workbench.cli.filters import add_filters
 from workbench.cost.report import DIMENSIONS
 from workbench.cost.selection import FILTERS, TEAM_FILTERS
 from workbench.errors import UsageError, suggestion

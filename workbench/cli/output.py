@@ -49,7 +49,8 @@ def in_scope(advice: str, options: Namespace) -> str:
 
 def _sources(options: Namespace) -> list[str]:
     stores = [word for store in options.store for word in ("--store", store)]
-    return ["--demo"] * options.demo + stores + (["--team", options.team_target] if options.team_target else [])
+    named = {"--team": options.team_target, "--path": options.path}
+    return ["--demo"] * options.demo + stores + [word for pair in named.items() if pair[1] for word in pair]
 
 
 def require_terminal() -> None:

@@ -20,14 +20,14 @@ from workbench.cli.output import (
     warn,
 )
 from workbench.cost.selection import TEAM_FILTERS, Selection
+from workbench.errors import UsageError
 from workbench.formatting import UNKNOWN, counted, money, printable_lines
 from workbench.history import History
 from workbench.sessions.describing import call_line, facts_of, message_line
+from workbench.sessions.listing import coverage_of
 from workbench.sessions.transcript import Message, Transcript
 from workbench.sqltext import query_file
 from workbench.why.rows import Rows
-from workbench.errors import UsageError
-from workbench.sessions.listing import coverage_of
 
 _LISTED = 30
 _AROUND = 3

@@ -25,7 +25,8 @@ def opened(options: Namespace, *, text: bool = True) -> tuple[History, Why]:
 
 
 def explain(options: Namespace) -> None:
-    dates, before, filters = (options.after, options.since, options.until, options.range), options.before, _filters(options)
+    before, filters = options.before, _filters(options)
+    dates = options.after, options.since, options.until, options.range
     explained_period("UTC", *dates)  # Refuse a mistake before a long sync.
     if before:
         period_of(before, Selection("UTC"))
@@ -57,6 +58,8 @@ def explain(options: Namespace) -> None:
 def attribution(options: Namespace) -> None:
     history, why = opened(options)
     rows = why.attribution(options.by, options.limit or (25 if options.format == "text" else None))
+    if options.format == "text" and options.by.strip().lower() == "kind":
+        rows = [row | {"name": f"{row['name']}: {wording.KINDS[row['name']]}"} for row in rows]
     print_rows(rows, options.format, history.config.currency, nothing="The selected sessions have none of those.")
     if unpriced := why.total()["unpriced_requests"]:
         warn(f"This leaves out {counted(unpriced, 'request')} without a price.")
@@ -88,21 +91,12 @@ def findings(options: Namespace) -> None:
         print_rows([one._asdict() for one in found], "json", currency)
         return
     for number, one in enumerate(found, 1):
-        amounts = f"{money(one.monthly_usd, currency)} a month ({money(one.saving_usd, currency)} in the period)"
-        _say_all(
-            [
-                f"{number}. {one.title}: up to {amounts}",
-                f"   {one.change}",
-                f"   {one.basis} Places: {one.places:,}. {one.mostly_in}",
-            ]
-        )
+        say(f"{number}. {one.title}: {wording.of_saving(one, currency)}")
+        say(f"   {one.change}")
+        say(f"   {one.basis} Places: {one.places:,}. {one.mostly_in}".rstrip())
         for place in one.evidence[:3]:
-            _say_all(
-                [
-                    f"   {money(place['saving_usd'], currency):>8}  {place['detail']}",
-                    f"{'':13}{session_command(options, place['session_id'], place['message_id'])}",
-                ]
-            )
+            say(f"   {money(place['saving_usd'], currency):>8}  {place['detail']}")
+            say(f"{'':13}{session_command(options, place['session_id'], place['message_id'])}")
         print()
     print("These overlap, so they do not add up." if found else "Nothing was found that would save a cent.")
 

@@ -16,10 +16,10 @@ from workbench.formatting import counted, money, plain, printable_lines
 from workbench.history import History
 from workbench.models.messages import Call, Message
 from workbench.views import markup
+from workbench.views.buttons import Button, saying
 from workbench.views.forms import Field, Form, Row, Values
 from workbench.views.links import reader_link
-from workbench.views.lists import Button
-from workbench.views.panel import Content, Panel, in_dashboard, is_viewing, message
+from workbench.views.panel import Act, Content, Panel, in_dashboard, is_viewing, message
 from workbench.views.query_page import QueryPage, Tabs
 from workbench.views.rendering import markdown_text, render
 
@@ -99,7 +99,7 @@ class AskPage(QueryPage):
                 lambda is_live: render("no_model", is_live=is_live and in_dashboard()), "No model is set up."
             )
         limits, currency = self.history.models.config.ask, self.history.config.currency
-        buttons = [Button("Stop", "", partial(self._stop, running), None)] if running else self._buttons(talk)
+        buttons = [Button("Stop", "", saying(running.stop.set), None)] if running else self._buttons(talk)
         fields = [Field("question", "Your question", hint=_EXAMPLES * (not talk.messages), kind="textarea")]
         fields.append(Field("plan", "Plan mode: run no step until I approve it", "on" * talk.is_plan, kind="checkbox"))
         form = Form("Ask", fields, self._ask)
@@ -117,10 +117,10 @@ class AskPage(QueryPage):
 
     def _buttons(self, talk: Conversation) -> list[Button]:
         key, seen, assistant = talk.conversation_id, len(talk.messages), self.assistant
-        acts: dict[str, tuple[str, Callable[[], str]]] = {}
+        acts: dict[str, tuple[str, Act]] = {}
         if talk.waiting:
             acts["Run these steps"] = "", partial(self._start, lambda hearing: assistant.approve(key, hearing, seen))
-            acts["Decline"] = "", partial(self._decline, key)
+            acts["Decline"] = "", saying(partial(assistant.decline, key))
         if talk.messages:
             acts["Save as a notebook"] = "", lambda: f"Wrote {assistant.save(key)}. “workbench lab” opens it."
             acts["Compact"] = "", partial(self._start, partial(assistant.compact, key))
@@ -172,14 +172,6 @@ class AskPage(QueryPage):
 
         self._thread = Thread(target=run, daemon=True)
         self._thread.start()
-        return ""
-
-    def _stop(self, running: _Running) -> str:
-        running.stop.set()
-        return ""
-
-    def _decline(self, key: str) -> str:
-        self.assistant.decline(key)
         return ""
 
     def _delete(self, key: str) -> str:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from workbench.formatting import printable_lines
 from workbench.ledger.canonical import Record
 from workbench.ledger.knowledge.reading import body_of
-from workbench.views.lists import Button, Paging
+from workbench.views.buttons import Button
+from workbench.views.paging import Paging
 from workbench.views.panel import Content
 from workbench.views.rendering import markdown_table, render
 
@@ -35,9 +36,7 @@ def of_event(row: Record) -> Card:
 
 
 def cards(items: Sequence[Any], paging: Paging, card_of: Callable[[Any], Card] = lambda card: card) -> Content:
-    page = paging.number(len(items))
-    shown = list(map(card_of, items[(start := (page - 1) * paging.size) : start + paging.size]))
-    values = {"page": page, "start": start, "count": len(shown), "total": len(items), "prefix": f"{paging.title} "}
+    shown, values = list(map(card_of, items[paging.shown(len(items))])), paging.pager(len(items))
     rows = [[", ".join(label for label, _ in one.badges), f"{one.title} {one.text}", one.note] for one in shown]
     return Content(
         lambda is_live: render("cards", is_live=is_live, cards=shown, as_text=printable_lines, **values),

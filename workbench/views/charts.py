@@ -19,6 +19,7 @@ _MAX_CATEGORIES = 20
 COMPACT_LABEL = (
     "abs(datum.value) < 1000 ? datum.label : replace(replace(format(datum.value, '~s'), 'G', 'B'), 'k', 'K')"
 )
+WHOLE_LABEL = "datum.value % 1 ? '' : format(datum.value, ',d')"
 _AXIS_FORMATS = {"day": "%b %-d", "week": "%b %-d, %Y", "month": "%b %Y", "year": "%Y"}
 
 
@@ -40,7 +41,7 @@ def tokens_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
 
 def people_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
     """Stacked bars of `people` by `period` and `series`."""
-    return stacked(frame, look, "people", "People", "People", "datum.value % 1 ? '' : datum.label", 1)
+    return stacked(frame, look, "people", "People", "People", WHOLE_LABEL, 1)
 
 
 def stacked(

@@ -9,7 +9,7 @@ from workbench.formatting import compact, counted, printable_lines
 from workbench.readers.sqlite import database_stamp
 from workbench.sqltext import filled, literal, query_file
 from workbench.views import tables
-from workbench.views.lists import Paging
+from workbench.views.paging import Paging
 from workbench.views.panel import HIDDEN, Content, Panel, in_dashboard, message
 from workbench.views.query_page import Tabs
 from workbench.views.rendering import markdown_table, markdown_text, render
@@ -90,10 +90,10 @@ class ContextPage(StorePage):
         frame = self._run(
             sql := filled(query_file("reports/summarised_messages"), store=node["store"], summary=node["summary_id"])
         )
-        page = Paging(title, self.settings["page"], _PAGE_SOURCES).number(frame.height)
-        rows = frame.slice(start := (page - 1) * _PAGE_SOURCES, _PAGE_SOURCES).rows(named=True)
-        values = {"node": node, "rows": rows, "look": self.look, "as_text": printable_lines, "prefix": f"{title} "}
-        values |= {"page": page, "start": start, "count": len(rows), "total": frame.height}
+        paging = Paging(title, self.settings["page"], _PAGE_SOURCES)
+        rows = frame[paging.shown(frame.height)].rows(named=True)
+        values = {"node": node, "rows": rows, "look": self.look, "as_text": printable_lines}
+        values |= paging.pager(frame.height)
         cells = [(row["role"] or "missing", row["text"] or "") for row in rows]
         return Content(
             lambda is_live: render("sources", is_live=is_live, **values),

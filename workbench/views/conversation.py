@@ -36,9 +36,8 @@ class Conversation:
     is_whole: bool = False
     target: str = ""  # The message that is unfolded and uncut.
     nested: Iterable[str] = ()
-    pin_keys: Mapping[str, tuple[str, bool]] = field(
-        default_factory=dict
-    )  # Each message's act, and whether it is pinned.
+    # Each message's act, and whether it is pinned.
+    pin_keys: Mapping[str, tuple[str, bool]] = field(default_factory=dict)
     link: Callable[[str, str], str] | None = None
 
     def html(self, messages: Iterable[Message], *, is_live: bool) -> Markup:

@@ -17,7 +17,8 @@ from workbench.memory.patches import patch_command
 from workbench.memory.plans import Action, Candidate, FactId, Match, Plan
 from workbench.memory.similarities import Pair
 from workbench.views import lists, tables
-from workbench.views.lists import Button, Entry
+from workbench.views.buttons import Button
+from workbench.views.lists import Entry
 from workbench.views.memory_page import MemoryPage
 from workbench.views.panel import HIDDEN, Content, Panel, may_write, message
 from workbench.views.query_page import Tabs
@@ -195,11 +196,7 @@ class Curation:
             frame = pl.DataFrame(rows, ["store", "when", "operation", "result"], orient="row")
             if frame.is_empty():
                 return message("Workbench has changed nothing.")
-            is_long = page.settings["more"] == title
-            toggle = {"more": "" if is_long else title}
-            return replace(
-                tables.ranking(frame, page.look, tables.Columns(), is_long=is_long, toggle=toggle), frame=frame
-            )
+            return replace(page.ranking(title, frame, roles=tables.Columns()), frame=frame)
 
         return page.panel(title, build, "half", tab)
 

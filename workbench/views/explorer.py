@@ -11,6 +11,7 @@ from workbench.history import History
 from workbench.tables.guard import GuardedResult
 from workbench.views import charts, tables
 from workbench.views.page import Page
+from workbench.views.paging import Paging
 from workbench.views.panel import Content, Panel, in_dashboard, message
 from workbench.views.rendering import markdown_table, markdown_text, render
 
@@ -61,7 +62,7 @@ class Explorer(Page):
             note = counted(frame.height, "row")
             if self._result.is_truncated:
                 note = f"Only the first {note}. `workbench sql --csv` has no limit."
-            content = tables.grid(frame, int(page) if page.isdecimal() and len(page) < 9 else 1, _PAGE_SIZE)
+            content = tables.grid(frame, Paging("", page, _PAGE_SIZE))
             return replace(content, frame=frame, note=note)
 
         return self._add("result", "Result", build)

@@ -54,7 +54,7 @@ def _card(figure: Figure, frame: pl.DataFrame, before: pl.DataFrame | None, look
         return card
     then = before[figure.column][0] if before.height else None
     if not then:
-        return card._replace(basis="none before")
+        return card._replace(basis="none before") if now else card
     is_share = figure.column.endswith("share")
     change = float(now - then) if is_share else float(now) / float(then) - 1
     size = f"{abs(change) * 100:.1f} pts" if is_share else f"{abs(change):,.0%}"

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from workbench.caches import fingerprint
 from workbench.errors import UsageError
 from workbench.formatting import plain, printable_lines
-from workbench.views.lists import Button
+from workbench.views.buttons import Button
 from workbench.views.panel import Content, message
 from workbench.views.rendering import markdown_table, render
 

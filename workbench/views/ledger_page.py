@@ -17,7 +17,7 @@ from workbench.sqltext import literal
 from workbench.tables.ledgers import stamps_of
 from workbench.views import tables
 from workbench.views.cards import Card, cards, of_event
-from workbench.views.lists import Paging
+from workbench.views.paging import Paging
 from workbench.views.panel import HIDDEN, Content, Panel, Width, message
 from workbench.views.query_page import Tabs
 from workbench.views.rendering import markdown_text, render

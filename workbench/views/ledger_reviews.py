@@ -11,9 +11,9 @@ from workbench.formatting import counted
 from workbench.ledger.canonical import Record
 from workbench.masking import masked
 from workbench.views import tables
+from workbench.views.buttons import Button, saying
 from workbench.views.cards import Card, of_event
 from workbench.views.ledger_page import LedgerPage
-from workbench.views.lists import Button
 from workbench.views.panel import Content, Panel, may_write
 from workbench.views.query_page import Tabs
 
@@ -98,8 +98,5 @@ class LedgerReviews:
 
 
 def _button(label: str, question: str, perform: Callable[[], object], subject: Record) -> Button:
-    def act() -> str:
-        perform()
-        return "Rejected." if label == "Reject" else "Added. It is unsigned until the next checkpoint."
-
-    return Button(label, question, act, str(subject))
+    said = "Rejected." if label == "Reject" else "Added. It is unsigned until the next checkpoint."
+    return Button(label, question, saying(perform, said), str(subject))

@@ -5,27 +5,17 @@ from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple, TypeVar
 
-from workbench.caches import fingerprint
 from workbench.formatting import shortened
 from workbench.memory.wording import WORD
-from workbench.views.panel import Act, Content
+from workbench.views.buttons import Button
+from workbench.views.paging import Paging
+from workbench.views.panel import Content
 from workbench.views.rendering import markdown_table, render
 
 Item = TypeVar("Item")
 
 _SHOWN_CHARACTERS = 1500
 _PIECE = re.compile(rf"{WORD.pattern}|\s+|.", re.DOTALL)
-
-
-class Button(NamedTuple):
-    label: str
-    question: str  # Asked before it acts.
-    act: Act
-    subject: object  # All that it acts on, so that a button from an earlier drawing does nothing else.
-
-    @property
-    def key(self) -> str:
-        return fingerprint(self.label, self.subject)
 
 
 class Side(NamedTuple):
@@ -44,29 +34,14 @@ class Entry(NamedTuple):
     button: Button | None = None
 
 
-class Paging(NamedTuple):
-    """The `page` setting holds a panel's title and a number."""
-
-    title: str
-    setting: str
-    size: int
-
-    def number(self, total: int) -> int:
-        title, _, number = self.setting.rpartition(" ")
-        wanted = int(number) if title == self.title and number.isdecimal() and len(number) < 9 else 1
-        return max(min(wanted, -(-total // self.size)), 1)
-
-
 def listing(
     items: Sequence[Item], entry_of: Callable[[Item], Entry], paging: Paging, chosen: str, button: Button | None = None
 ) -> Content:
     """One page of items. `button` acts on them all."""
-    page = paging.number(len(items))
-    start = (page - 1) * paging.size
-    entries = [entry_of(items[index]) for index in range(start, min(start + paging.size, len(items)))]
+    entries = list(map(entry_of, items[paging.shown(len(items))]))
     pieces = [marked([side.text for side in entry.sides]) for entry in entries]
     values: dict[str, object] = {"entries": list(zip(entries, pieces, strict=True)), "chosen": chosen, "button": button}
-    values |= {"page": page, "start": start, "count": len(entries), "total": len(items), "prefix": f"{paging.title} "}
+    values |= paging.pager(len(items))
     rows = [
         [
             " ".join(filter(None, [entry.badge, entry.note])) * (side is entry.sides[0]),
@@ -83,10 +58,6 @@ def listing(
         markdown_table(["Note", "Fact", "Text"], rows, [False] * 3) + rest,
         acts={one.key: one.act for one in buttons if one},
     )
-
-
-def offer(button: Button) -> Content:
-    return Content(lambda is_live: render("offer", is_live=is_live, button=button), acts={button.key: button.act})
 
 
 def marked(texts: list[str]) -> list[list[tuple[str, bool]]]:

@@ -16,7 +16,8 @@ from workbench.history import History
 from workbench.memory.plans import FactId
 from workbench.sqltext import filled, literal
 from workbench.views import lists, scenes, tables
-from workbench.views.lists import Entry, Paging, Side
+from workbench.views.lists import Entry, Side
+from workbench.views.paging import Paging
 from workbench.views.panel import HIDDEN, Content, Panel, in_dashboard, message
 from workbench.views.query_page import Tabs
 from workbench.views.rendering import markdown_table, render

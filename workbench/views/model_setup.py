@@ -11,9 +11,8 @@ from workbench.models.embedders import DEFAULT_MODEL
 from workbench.models.models import JOBS, Job
 from workbench.models.providers import PRESETS
 from workbench.views.ask_page import AskPage
+from workbench.views.buttons import Button, button
 from workbench.views.forms import Field, Form, Row, Values, records, with_forms
-from workbench.views.lists import Button
-from workbench.views.operations.automation import button
 from workbench.views.panel import HIDDEN, Content, Panel
 from workbench.views.query_page import Tabs
 from workbench.views.rendering import render

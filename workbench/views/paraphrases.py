@@ -7,8 +7,9 @@ from workbench.errors import WorkbenchError
 from workbench.formatting import counted
 from workbench.memory.operations import Operation
 from workbench.memory.plans import Match
+from workbench.views.buttons import Button, offer
 from workbench.views.curation import Curation
-from workbench.views.lists import Button, Entry, offer
+from workbench.views.lists import Entry
 from workbench.views.memory_page import MemoryPage
 from workbench.views.panel import Content, Panel, is_viewing, message
 from workbench.views.query_page import Tabs

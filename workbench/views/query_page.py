@@ -1,9 +1,9 @@
 """A page whose panels are queries over the rows that its filter bar selects."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -17,7 +17,9 @@ from workbench.views.rendering import markdown_text, render
 from workbench.views.theme import Look
 
 Tabs = str | Sequence[str] | None
+Result = TypeVar("Result")
 
+_KEPT_RESULTS = 48
 _QUICK_SECONDS, _VIEWERS_REST_SECONDS = 0.3, 60
 
 
@@ -39,6 +41,7 @@ class QueryPage(Page):
     def __init__(self, history: History, title: str, **settings: object) -> None:
         self._rows_key, self._rests_until = "", time.monotonic() + _rest_after(0)
         self._tabs: dict[str, str] = {}
+        self._results: dict[Hashable, Any] = {}
         if in_dashboard():
             FIRST_DRAWING.enter_context(history.database.frozen())
         try:
@@ -124,11 +127,25 @@ class QueryPage(Page):
         """
 
         def show(frame: pl.DataFrame) -> Content:
-            is_long = self.settings["more"] == title
-            toggle, parts = {"more": "" if is_long else title}, self.sql(details) if details else None
-            return tables.ranking(frame, self.look, self.COLUMNS, parts, is_long=is_long, toggle=toggle)
+            return self.ranking(title, frame, self.sql(details) if details else None)
 
         return self._query_panel(title, query, show, note, empty, width, tab, only_with)
+
+    def ranking(
+        self, title: str, frame: pl.DataFrame, details: pl.DataFrame | None = None, roles: tables.Columns | None = None
+    ) -> Content:
+        """A frame's first rows, and more of them while the `more` setting names this title."""
+        is_long = self.settings["more"] == title
+        toggle = {"more": "" if is_long else title}
+        return tables.ranking(frame, self.look, roles or self.COLUMNS, details, is_long=is_long, toggle=toggle)
+
+    def kept(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Worked out once, until the page finds that what it rests on has changed."""
+        result: Result = self._results.pop(key) if key in self._results else compute()
+        self._results[key] = result
+        if len(self._results) > _KEPT_RESULTS:
+            del self._results[next(iter(self._results))]
+        return result
 
     def _query_panel(
         self,

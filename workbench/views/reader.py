@@ -18,9 +18,11 @@ from workbench.sessions.describing import PENALTIES, facts_of
 from workbench.sessions.transcript import Transcript
 from workbench.sqltext import filled
 from workbench.views import charts, exports
+from workbench.views.buttons import saying
 from workbench.views.conversation import Conversation
 from workbench.views.forms import Field, Form, Values, with_forms
 from workbench.views.links import reader_link
+from workbench.views.paging import Paging
 from workbench.views.panel import HIDDEN, Act, Content, Panel, Width, in_dashboard, is_viewing, message
 from workbench.views.rendering import markdown_table, markdown_text, render
 from workbench.views.sessions_page import SessionsPage
@@ -200,8 +202,7 @@ class Reader:
             return (ordinal - 1) // PAGE_MESSAGES + 1
         if settings["page"] == "end":
             return None
-        wanted = int(settings["page"]) if settings["page"].isdecimal() and len(settings["page"]) < 9 else 1
-        return max(min(wanted, int(-(-total // PAGE_MESSAGES))), 1)
+        return Paging("", settings["page"], PAGE_MESSAGES).number(total)
 
     def _panel(
         self, key: str, title: str | None, build: Callable[[Transcript], Content], width: Width = "full"
@@ -210,8 +211,4 @@ class Reader:
 
 
 def _quietly(change: Callable[..., None], *arguments: str, remove: bool) -> Act:
-    def act() -> str:
-        change(*arguments, remove=remove)
-        return ""
-
-    return act
+    return saying(partial(change, *arguments, remove=remove))

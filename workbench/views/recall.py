@@ -8,9 +8,9 @@ from typing import cast
 from workbench.recall import ranking
 from workbench.recall.entries import Entry
 from workbench.recall.recall import Checked
+from workbench.views.buttons import Button, button
 from workbench.views.cards import Card, cards
 from workbench.views.links import reader_link
-from workbench.views.lists import Button
 from workbench.views.memory_page import MemoryPage
 from workbench.views.panel import HIDDEN, Content, Panel, in_dashboard, message
 
@@ -77,11 +77,7 @@ class RecallReview:
     def _button(
         self, label: str, change: Callable[[str], object], entry: Entry, question: str = "", other: str | None = None
     ) -> Button:
-        def act() -> str:
-            change(entry.entry_id)
-            return ""
-
-        return Button(label, question, act, (entry.digest, entry.status, other))
+        return button(label, partial(change, entry.entry_id), (entry.digest, entry.status, other), question=question)
 
 
 def _is_waiting(checked: Checked) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from workbench.formatting import short_date
-from workbench.views.charts import COMPACT_LABEL, money_label, stacked
+from workbench.views.charts import COMPACT_LABEL, WHOLE_LABEL, money_label, stacked
 from workbench.views.plotting import alt
 from workbench.views.theme import ACCENT, OTHER, PALETTE, Look
 
@@ -103,7 +103,7 @@ def hours_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
 def peak_over_time(frame: pl.DataFrame, look: Look) -> alt.Chart:
     """Bars of `peak` by `period`."""
     chart = stacked(
-        frame.with_columns(series=pl.lit("sessions")), look, "peak", "At once", "Most at once", "datum.label", 1
+        frame.with_columns(series=pl.lit("sessions")), look, "peak", "At once", "Most at once", WHOLE_LABEL, 1
     )
     return chart.encode(color=alt.value(ACCENT)).properties(usermeta={})
 

@@ -1,9 +1,9 @@
 """The Sessions page: a list, a search, or one session to read."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -20,13 +20,11 @@ from workbench.sessions.transcript import Transcript
 from workbench.sqltext import filled
 from workbench.views import tables
 from workbench.views.filtered_page import FilteredPage
-from workbench.views.lists import Paging
+from workbench.views.paging import Paging
 from workbench.views.panel import HIDDEN, Content, Panel, Width, in_dashboard, message
 from workbench.views.query_page import Tabs
 from workbench.views.rendering import markdown_table, render
 from workbench.views.theme import Look
-
-Result = TypeVar("Result")
 
 _MODES = {"words": "Words", "exact": "Exact", "regex": "Regex", "semantic": "Meaning", "hybrid": "Both"}
 _PAGE_ROWS = 20
@@ -57,7 +55,6 @@ class SessionsPage(FilteredPage):
 
     def __init__(self, history: History, title: str, **settings: Any) -> None:
         self.transcript: Transcript | None = None
-        self._results: dict[Hashable, Any] = {}
         self.look = Look(history.config.currency)
         super().__init__(history, title, **settings)
 
@@ -71,8 +68,8 @@ class SessionsPage(FilteredPage):
         def show(frame: pl.DataFrame) -> Content:
             column, is_descending = SORTS[self.settings["sort"] or "recent"]
             frame = frame.sort([column, "session_id"], descending=[is_descending, False], nulls_last=True)
-            values = self._paging(title, frame.height)
-            rows = frame.slice(values["start"], _PAGE_ROWS).rows(named=True)
+            paging = Paging(title, self.settings["page"], _PAGE_ROWS)
+            values, rows = paging.pager(frame.height), frame[paging.shown(frame.height)].rows(named=True)
             shown = ("last_at", "project", "messages", "failure_share", "grade", "wasted_usd", "cost_usd")
             cells = [[row["title"] or "Untitled", *(self.look.text(name, row[name]) for name in shown)] for row in rows]
             header = ["Session", "Last", "Project", "Messages", "Failed", "Grade", "Wasted", "Cost"]
@@ -110,17 +107,11 @@ class SessionsPage(FilteredPage):
     def reading_panel(self, key: str, title: str | None, build: Callable[[Transcript], Content], width: Width) -> Panel:
         return self._add(key, title, lambda: build(self.transcript) if self.transcript else HIDDEN, width)
 
-    def kept(self, key: Hashable, compute: Callable[[], Result]) -> Result:
-        """Until another session is read, or this one has grown."""
-        if key not in self._results:
-            self._results[key] = compute()
-        return cast("Result", self._results[key])
-
     def _hits(self, title: str) -> Content:
         settings, paging = self.settings, Paging(title, self.settings["page"], _PAGE_ROWS)
         results = self.history.search(
             settings["search"], cast("Mode", settings["mode"] or "words"), since=self.selection.since,
-            until=self.selection.until, limit=_PAGE_ROWS, offset=(paging.number(10**5) - 1) * _PAGE_ROWS, facets=True,
+            until=self.selection.until, limit=_PAGE_ROWS, offset=paging.shown(10**5).start, facets=True,
             role=settings["role"], tool=settings["tool"], agent=settings["agent"], project=settings["project"],
             session=settings["session"],
         )  # fmt: skip
@@ -134,11 +125,7 @@ class SessionsPage(FilteredPage):
         }
         zone = ZoneInfo(self.history.zone)
         days = [self.look.text("day", hit.created_at and hit.created_at.astimezone(zone)) for hit in results.rows]
-        values = self._paging(title, results.total) | {
-            "facets": facets,
-            "chosen": settings,
-            "in_dashboard": in_dashboard(),
-        }
+        values = paging.pager(results.total) | {"facets": facets, "chosen": settings, "in_dashboard": in_dashboard()}
         values |= {"hits": [(hit, day, _marked(hit)) for hit, day in zip(results.rows, days, strict=True)]}
         cells = [
             (day, hit.title or hit.session_id, hit.role, hit.snippet)
@@ -153,17 +140,6 @@ class SessionsPage(FilteredPage):
             note=f"{counted(results.total, noun)}{f', {order}' * (results.total > 1)}. {results.note}".strip(),
             hint='Put a phrase in "quotes", and end a prefix with *.' * (settings["mode"] in ("", "words")),
         )
-
-    def _paging(self, title: str, total: int) -> dict[str, Any]:
-        page = Paging(title, self.settings["page"], _PAGE_ROWS).number(total)
-        start = (page - 1) * _PAGE_ROWS
-        return {
-            "page": page,
-            "start": start,
-            "count": min(_PAGE_ROWS, total - start),
-            "total": total,
-            "prefix": f"{title} ",
-        }
 
     def _apply(self, settings: dict[str, str], changes: dict[str, str]) -> dict[str, str]:
         if self._is_open and changes.keys() - {"page", "nested", "message"}:

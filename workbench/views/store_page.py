@@ -1,8 +1,7 @@
 """A page over other tools' stores, which has no period to choose."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Mapping
 from textwrap import dedent
-from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,10 +14,6 @@ from workbench.views.query_page import QueryPage
 from workbench.views.rendering import render
 from workbench.views.scenes import Scene
 
-Result = TypeVar("Result")
-
-_KEPT_RESULTS = 48
-
 
 class StorePage(QueryPage):
     """Results are kept until a store changes, so a click costs only what it changes."""
@@ -28,7 +23,6 @@ class StorePage(QueryPage):
     FILTERS: tuple[str, ...]
 
     def __init__(self, history: History, title: str, **settings: object) -> None:
-        self._results: dict[Hashable, Any] = {}
         self._options: dict[str, list[str]] = {}  # The values of the filters that are chosen from a list.
         self._has_rows = False
         super().__init__(history, title, **settings)
@@ -45,13 +39,6 @@ class StorePage(QueryPage):
             if changes.get(name) and changes[name] not in values:
                 raise UsageError(f'There is no {name} "{changes[name]}". {suggestion(changes[name], values, "Found")}')
         return settings
-
-    def kept(self, key: Hashable, compute: Callable[[], Result]) -> Result:
-        result: Result = self._results.pop(key) if key in self._results else compute()
-        self._results[key] = result
-        if len(self._results) > _KEPT_RESULTS:
-            del self._results[next(iter(self._results))]
-        return result
 
     def _scene(self, scene: Scene, setting: str) -> Content:
         """A canvas with its legend, and the choices of one setting."""

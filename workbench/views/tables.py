@@ -10,6 +10,7 @@ import polars as pl
 from workbench.formatting import UNKNOWN, plain, short_store, shortened
 from workbench.tables.schema import WITHHELD
 from workbench.views.links import reader_link
+from workbench.views.paging import Paging
 from workbench.views.panel import Content, in_dashboard
 from workbench.views.rendering import markdown_table, render
 from workbench.views.theme import ACCENT, OTHER, Look
@@ -17,15 +18,9 @@ from workbench.views.theme import ACCENT, OTHER, Look
 RANKED_ROWS = 10
 LONG_RANKED_ROWS = 200
 _CELL_CHARACTERS = 400
-_IDS = (
-    "session",
-    "symbol",
-    "summary",
-    "instruction",
-    "item",
-    "read",
-    "message",
-)  # These filter or link, and are not shown.
+# These filter or link, and are not shown.
+_IDS = ("session", "symbol", "summary", "instruction", "item", "read", "message")
+_OVERLAPPING = ("degree", "people", "tokens_before", "source_tokens")  # Their sum would count some twice.
 _MISSING = {"cost_usd": "unpriced", "branch": "No branch", "project": "No project", "model": "No model logged"}
 _MISSING |= {"client": "No client", "team": "No team"}
 _WITHHELD_THINGS = {"path": "files", "file": "files", "command": "commands", "server": "servers", "type": "types"}
@@ -118,7 +113,7 @@ def ranking(
         for row in top
     ]
     more = f"{rest.height:,} more" if rest.height else ""
-    if more and measure and measure not in ("degree", "tokens_before", "source_tokens"):
+    if more and measure and measure not in _OVERLAPPING:
         more += f", together {look.text(measure, rest[measure].sum())}"
     values = {"header": header, "numeric": numeric, "rows": rows, "more": more, "accent": ACCENT, "badges": _BADGES}
     values |= {"toggle": toggle if frame.height > RANKED_ROWS else None, "is_long": is_long}
@@ -161,23 +156,12 @@ def _cell(row: dict[str, Any], column: str, look: Look) -> _Cell:
     return _Cell(f"≥ {text}" if column.startswith("unlogged_") and not text.startswith("<") else text)
 
 
-def grid(frame: pl.DataFrame, page: int, page_size: int) -> Content:
+def grid(frame: pl.DataFrame, paging: Paging) -> Content:
     """One page of any result, with its values as they are."""
-    page = max(min(page, -(-frame.height // page_size)), 1)
-    start = (page - 1) * page_size
-    columns = [_in_full(column.to_list()) for column in frame.slice(start, page_size)]
+    columns = [_in_full(column.to_list()) for column in frame[paging.shown(frame.height)]]
     rows = list(zip(*columns, strict=True))
     numeric = [kind.is_numeric() for kind in frame.dtypes]
-    values = {
-        "header": frame.columns,
-        "numeric": numeric,
-        "rows": rows,
-        "page": page,
-        "start": start,
-        "count": len(rows),
-        "total": frame.height,
-        "prefix": "",
-    }
+    values = {"header": frame.columns, "numeric": numeric, "rows": rows} | paging.pager(frame.height)
     return Content(
         lambda is_live: render("grid", is_live=is_live, **values), markdown_table(frame.columns, rows, numeric)
     )

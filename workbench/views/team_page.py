@@ -1,5 +1,6 @@
 """The Team page."""
 
+from dataclasses import replace
 from typing import Any
 
 from workbench.cost.selection import TEAM_FILTERS, Selection
@@ -12,6 +13,7 @@ from workbench.views.panel import Content, Panel, message
 from workbench.views.query_page import Tabs
 from workbench.views.rendering import markdown_text, render
 from workbench.why.budgets import client_of
+from workbench.why.inputs import budgets_input
 
 _NO_TEAM = (
     "This is one machine's history. Run `workbench push FOLDER` on each machine, and open them all with "
@@ -50,7 +52,7 @@ class TeamPage(FilteredPage):
                 | {name: self.look.text(f"{name}_usd", row[f"{name}_usd"]) for name in ("limit", "spent", "forecast")}
                 for row in self.history.budgets(now=self._now)
             ]
-            return records(rows, self.history.zone, "")
+            return replace(records(rows, self.history.zone, ""), sql=budgets_input(self.history.zone))
 
         return self.panel(title, build, "full", tab)
 

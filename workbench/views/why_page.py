@@ -1,11 +1,11 @@
 """The Why page."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 from textwrap import dedent
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import polars as pl
 
@@ -24,10 +24,9 @@ from workbench.why import wording
 from workbench.why.asking import Row, selecting
 from workbench.why.change import Change, beside, period_of
 from workbench.why.findings import SMALL_MODELS
+from workbench.why.inputs import input_of
 from workbench.why.what_if import WhatIf
 from workbench.why.why import Why
-
-Result = TypeVar("Result")
 
 _PLANS = ("20", "100", "200")
 
@@ -47,7 +46,7 @@ class WhyPage(FilteredPage):
     why: Why
 
     def __init__(self, history: History, title: str, **settings: Any) -> None:
-        self._results: dict[Hashable, Any] = {}
+        self._quick_forms: dict[str, str] = {}  # Of the queries that read `rollups`.
         self._results_of: object = None
         self._rollups = f"rollups_{id(self)}"
         super().__init__(history, title, **settings)
@@ -56,9 +55,9 @@ class WhyPage(FilteredPage):
         """A few sentences to forward."""
 
         def build() -> Content:
-            currency, findings = self.look.currency, self._kept("findings", self.why.findings)
+            currency, findings = self.look.currency, self.kept("findings", self.why.findings)
             said = wording.summary(
-                self.why.total(), self.change(), self._kept("kinds", self.why.attribution), findings, currency
+                self.why.total(), self.change(), self.kept("kinds", self.why.attribution), findings, currency
             )
             markdown = "\n\n".join(map(markdown_text, said))
             return Content(lambda _: render("sentences", lead=said, lines=[]), markdown, summary=" ".join(said))
@@ -66,7 +65,7 @@ class WhyPage(FilteredPage):
         return self._add("summary", None, lambda: HIDDEN if self._is_blank() else build())
 
     def change(self) -> Change:
-        return self._kept(
+        return self.kept(
             ("change", self.settings["before"]), partial(self.why.change, self.settings["before"], self._now)
         )
 
@@ -85,21 +84,24 @@ class WhyPage(FilteredPage):
 
     def result(
         self, title: str, compute: Callable[[], list[Row]], draw: Callable[[pl.DataFrame, Look], Any] | None = None, *,
-        hidden: Sequence[str] = (), note: str = "", empty: str = "", offers_before: bool = False,
-        width: Width = "full", tab: Tabs = None,
+        source: str | None = None, hidden: Sequence[str] = (), note: str = "", empty: str = "",
+        offers_before: bool = False, width: Width = "full", tab: Tabs = None,
     ) -> Panel:  # fmt: skip
-        """A table or a chart of the rows that a function returns, with a choice of the `before` setting if wanted."""
+        """A table or a chart of the rows that a function returns, with a choice of the `before` setting if wanted.
+
+        `source` names the analysis whose query the function starts from, which the panel then offers.
+        """
 
         def build() -> Content:
             choices = {"before": self._earlier_periods()} if offers_before else {}
-            return replace(show(), choices=choices, chosen=self.settings)
+            return replace(show(), choices=choices, chosen=self.settings, sql=source and self._input(source))
 
         def show() -> Content:
-            if not (rows := self._kept((title, self.settings["before"]), compute)):
+            if not (rows := self.kept((title, self.settings["before"]), compute)):
                 return message(empty or "There is nothing to show.")
             frame = pl.DataFrame(rows, infer_schema_length=None)
             return replace(
-                charts.content(lambda: draw(frame, self.look)) if draw else self._table(title, frame.drop(hidden)),
+                charts.content(lambda: draw(frame, self.look)) if draw else self.ranking(title, frame.drop(hidden)),
                 frame=frame,
                 note=note,
             )
@@ -108,31 +110,28 @@ class WhyPage(FilteredPage):
 
     def findings(self, title: str, *, tab: Tabs = None) -> Panel:
         def build() -> Content:
-            if not (found := self._kept("findings", self.why.findings)):
-                return message("Nothing was found that would save a cent.")
+            if not (found := self.kept("findings", self.why.findings)):
+                return replace(message("Nothing was found that would save a cent."), sql=self._input("findings"))
             amount, is_linked = partial(money, currency=self.look.currency), in_dashboard() and self.look.shows_text
-            lines = [
-                f"**{one.title}: up to {amount(one.monthly_usd)} a month.** {markdown_text(one.change)}"
-                for one in found
-            ]
+            saving = partial(wording.of_saving, currency=self.look.currency)
+            lines = [f"**{one.title}: {saving(one)}.** {markdown_text(one.change)}" for one in found]
+            values = {"found": found, "amount": amount, "saving": saving}
             return Content(
-                lambda is_live: render(
-                    "findings", found=found, amount=amount, link=is_live and is_linked and reader_link
-                ),
+                lambda is_live: render("findings", link=is_live and is_linked and reader_link, **values),
                 "\n\n".join(lines),
                 frame=pl.DataFrame([one._asdict() for one in found]).drop("evidence"),
                 note="The most that each could save. They overlap, so they do not add up.",
+                sql=self._input("findings"),
             )
 
         return self.panel(title, build, "full", tab)
 
     def trends(self, title: str, *, tab: Tabs = None) -> Panel:
         def build() -> Content:
-            lines = [wording.of_trend(one, self.look.currency) for one in self._kept("trends", self.why.trends)]
+            lines = [wording.of_trend(one, self.look.currency) for one in self.kept("trends", self.why.trends)]
             note = "Each range is a 95% interval, from resampling sessions."
-            return Content(
-                lambda _: render("sentences", lead=[], lines=lines), "\n\n".join(map(markdown_text, lines)), note=note
-            )
+            markdown, sql = "\n\n".join(map(markdown_text, lines)), self._input("trends")
+            return Content(lambda _: render("sentences", lead=[], lines=lines), markdown, sql=sql, note=note)
 
         return self.panel(title, build, "full", tab)
 
@@ -147,13 +146,14 @@ class WhyPage(FilteredPage):
                 setting, self.why.on_subscription
             )
             chosen = self.settings[setting] or next(iter(choices[setting]))
-            answer = self._kept((setting, chosen), lambda: ask(chosen))
+            answer = self.kept((setting, chosen), lambda: ask(chosen))
             said, frame = wording.of_what_if(answer, self.look.currency), pl.DataFrame(answer.rows)
-            table = self._table(title, frame) if answer.rows else HIDDEN
+            table = self.ranking(title, frame) if answer.rows else HIDDEN
             return Content(
                 lambda is_live: render("sentences", lead=[said], lines=answer.assumptions) + table.html(is_live),
                 "\n\n".join([*map(markdown_text, [said, *answer.assumptions]), table.markdown]),
-                frame=frame, choices={setting: {chosen: chosen} | choices[setting]}, chosen={setting: chosen},
+                frame=frame, sql=self._input(setting), choices={setting: {chosen: chosen} | choices[setting]},
+                chosen={setting: chosen},
             )  # fmt: skip
 
         return self.panel(title, build, width, tab)
@@ -168,17 +168,8 @@ class WhyPage(FilteredPage):
         chosen = self.settings["before"]
         return periods | {chosen: periods.get(chosen, f"Against {chosen}")}
 
-    def _table(self, title: str, frame: pl.DataFrame) -> Content:
-        is_long = self.settings["more"] == title
-        return tables.ranking(
-            frame, self.look, self.COLUMNS, is_long=is_long, toggle={"more": "" if is_long else title}
-        )
-
-    def _kept(self, key: Hashable, compute: Callable[[], Result]) -> Result:
-        """Until the selection or the archive changes."""
-        if key not in self._results:
-            self._results[key] = compute()
-        return cast(Result, self._results[key])
+    def _input(self, name: str) -> str:
+        return input_of(name, self.selection, self.change)
 
     def _apply(self, settings: dict[str, str], changes: dict[str, str]) -> dict[str, str]:
         if changes.get("period") and "before" not in changes:
@@ -191,7 +182,7 @@ class WhyPage(FilteredPage):
             settings = super()._apply(settings | dates, dates)
         self.why = Why(self.history.database, self.history.price_book, self.history.config, self.selection)
         if (of := (self.selection, self._rows_key)) != self._results_of:
-            self._results, self._results_of = {}, of
+            self._results, self._quick_forms, self._results_of = {}, {}, of
         return settings
 
     def _expand(self, query: str, selection: Selection | None = None) -> str:
@@ -201,15 +192,15 @@ class WhyPage(FilteredPage):
             for rollups in (query_file("why/rollup").strip(), f"from {self._rollups}")
         )
         if whole != quick and in_dashboard() and not self.history.scope.engine:
-            self._results[whole] = quick
+            self._quick_forms[whole] = quick
         return whole
 
     def _run(self, sql: str) -> pl.DataFrame:
         """Nine tables read `rollups`. Each offers SQL that works them out, but that is done once for them all."""
-        if sql not in self._results:
+        if sql not in self._quick_forms:
             return super()._run(sql)
-        self._kept("rollups", self._store_rollups)
-        return super()._run(self._results[sql])
+        self.kept("rollups", self._store_rollups)
+        return super()._run(self._quick_forms[sql])
 
     def _store_rollups(self) -> None:
         self.history.database.prepare(query := selecting(query_file("why/rollup"), self.selection))

@@ -41,6 +41,10 @@ def rows_of(database: "Database", query: str) -> Rows:
     return Rows((dict(zip(names, row, strict=True)) for row in result.fetchall()), names)
 
 
+def input_query(name: str) -> str:
+    return named_queries("why/inputs")[name]
+
+
 def ask(database: "Database", name: str, selection: Selection, **values: object) -> list[Row]:
     """The rows of a file in `queries/why`."""
     return rows_of(database, selecting(filled(query_file(f"why/{name}"), **values), selection))

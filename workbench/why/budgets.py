@@ -59,7 +59,7 @@ def standing(database: "Database", budgets: list[Budget], zone: str, now: dateti
     today, rows = now.date(), []
     owners = [name for name in ("team", "user") if any(getattr(one, name) for one in budgets)]
     query = _DAILY.format(keys="".join(f", {name}" for name in owners))
-    daily = rows_of(database, selecting(query, Selection(zone, until=today)))
+    daily: list[Row] = rows_of(database, selecting(query, Selection(zone, until=today)))
     for budget in budgets:
         first, last = _period(budget.period, today)
         own, missing = daily, None

@@ -89,25 +89,31 @@ def beside(period: Selection, direction: int) -> Selection:
         raise UsageError("There is no period beside that one.") from None
 
 
+def over_periods(query: str, before: Selection, after: Selection, table: str = "spend") -> str:
+    """Define `before_rows` and `after_rows` for a query that reads them."""
+    periods = {"before_rows": before, "after_rows": after}
+    return with_steps(query, {name: replace(one, table=table).sql() for name, one in periods.items()})
+
+
+def movers_query(key: str) -> str:
+    return query_file("why/movers").format(key=key, limit=_MOVERS)
+
+
 def explain(database: "Database", before: Selection | None, after: Selection) -> Change:
     """A period that is not given lies beside the other. With neither, `after` is the last 30 days that have usage."""
     if before and not (after.since or after.until):
         after = beside(before, 1)
     after = bounded(database, after, _DEFAULT_DAYS)
     before = bounded(database, before) if before else beside(after, -1)
-    periods = {"before_rows": before, "after_rows": after}
-    steps = {name: replace(one, table="staging.rated_spend").sql() for name, one in periods.items()}
     volumes, totals = [], list[Row]()
-    for name, period in periods.items():
-        rows = database.analyse(with_steps(query_file("why/volumes").format(period=name), steps)).fetchall()
-        volumes.append({cell: Volume(*figures) for cell, *figures in rows})
+    for name, period in {"before_rows": before, "after_rows": after}.items():
+        query = over_periods(query_file("why/volumes").format(period=name), before, after, "staging.rated_spend")
+        volumes.append({cell: Volume(*figures) for cell, *figures in database.analyse(query).fetchall()})
         sums = ", ".join(f"coalesce(sum({one}), 0) as {one}" for one in ("requests", "unpriced_requests", "cost_usd"))
-        (total,) = rows_of(database, with_steps(f"select {sums} from {name}", steps))
+        (total,) = rows_of(database, over_periods(f"select {sums} from {name}", before, after))
         totals.append({"since": period.since, "until": period.until} | total)
-    projects, sessions = (
-        rows_of(database, with_steps(query_file("why/movers").format(key=key, limit=_MOVERS), steps))
-        for key in ("project", "session")
-    )
+    projects: list[Row] = rows_of(database, over_periods(movers_query("project"), before, after))
+    sessions: list[Row] = rows_of(database, over_periods(movers_query("session"), before, after))
     listed = literal([row["session"] for row in sessions] or [""])
     known = dict(
         database.internal(

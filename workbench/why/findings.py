@@ -76,12 +76,15 @@ class Finding(NamedTuple):
     evidence: list[Row]  # The dearest places, each with its `session_id`, `message_id`, `detail` and `saving_usd`.
 
 
+def evidence_query() -> str:
+    return filled(query_file("why/evidence"), large_result=LARGE_RESULT_TOKENS, usual_prefix=USUAL_PREFIX_TOKENS)
+
+
 def find(database: "Database", prices: PriceBook, selection: Selection) -> list[Finding]:
     """The dearest first."""
     period = bounded(database, selection)
     assert period.since and period.until  # noqa: PT018
     days = max((period.until - period.since).days + 1, _MIN_DAYS)
-    evidence = filled(query_file("why/evidence"), large_result=LARGE_RESULT_TOKENS, usual_prefix=USUAL_PREFIX_TOKENS)
     query = f"""
         select finding, count(*) as places, cast(sum(saving_usd) as decimal(18, 6)) as saving_usd, max_by(
             struct_pack(session_id, message_id, project, detail, saving_usd := saving_usd::decimal(18, 6)),
@@ -90,7 +93,7 @@ def find(database: "Database", prices: PriceBook, selection: Selection) -> list[
             arg_max(format('{{}} session, begun on {{}}', agent, started_at::date), own_usd) as dearest
         from (
             select *, sum(saving_usd) over (partition by finding, session_id) as own_usd
-            from ({" union all ".join([evidence, *_on_small_models(database, prices, selection)])})
+            from ({" union all ".join([evidence_query(), *_on_small_models(database, prices, selection)])})
             where saving_usd > 0
         )
         left join (select session_id, project, agent, started_at from staging.session_facts) using (session_id)

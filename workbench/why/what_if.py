@@ -11,7 +11,7 @@ from workbench.errors import UsageError
 from workbench.formatting import counted
 from workbench.readers.records import LOCAL
 from workbench.sqltext import columns_of_struct, literal, query_file, rows_as_sql
-from workbench.why.asking import Row, ask, rows_of, selecting
+from workbench.why.asking import Row, ask, input_query, rows_of, selecting
 from workbench.why.change import bounded
 
 if TYPE_CHECKING:
@@ -87,8 +87,8 @@ def on_subscription(database: "Database", selection: Selection, monthly_usd: Dec
         raise UsageError("A subscription's price is a number of US dollars a month, above 0.")
     period = bounded(database, selection)
     assert period.since and period.until  # noqa: PT018
-    query = "select strftime(day, '%Y-%m'), sum(requests), coalesce(sum(cost_usd), 0) from selected group by 1"
-    used = {month: figures for month, *figures in database.internal(selecting(query, period)).fetchall()}
+    months = database.internal(selecting(input_query("plan"), period)).fetchall()
+    used = {month: figures for month, *figures in months}
     rows, day = [], period.since
     while True:
         days = monthrange(day.year, day.month)[1]

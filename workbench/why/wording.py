@@ -84,11 +84,15 @@ def of_kinds(rows: list[Row]) -> list[str]:
     return [f"Of the money, {listed.replace('% on', '% went on', 1)}."]
 
 
-def of_finding(finding: "Finding", currency: Currency) -> str:
+def of_saving(finding: "Finding", currency: Currency) -> str:
+    """What one session did says little about a month."""
     has_rate = finding.monthly_usd != finding.saving_usd and not finding.mostly_in
     monthly = f", or about {money(finding.monthly_usd, currency)} a month" * has_rate
-    amount = f"up to {money(finding.saving_usd, currency)} in this period{monthly}"
-    opening = f"The largest saving is in {finding.title[0].lower()}{finding.title[1:]}: {amount}."
+    return f"up to {money(finding.saving_usd, currency)} in this period{monthly}"
+
+
+def of_finding(finding: "Finding", currency: Currency) -> str:
+    opening = f"The largest saving is in {finding.title[0].lower()}{finding.title[1:]}: {of_saving(finding, currency)}."
     return " ".join(filter(None, [opening, finding.mostly_in, finding.change]))
 
 

@@ -15,8 +15,8 @@ from workbench.automation.senders import destination_at
 from workbench.errors import NotFoundError, UsageError
 from workbench.files import workbench_home
 from workbench.notebook_files import all_pages, label_of
+from workbench.views.buttons import Button, button
 from workbench.views.forms import Field, Form, Link, Row, Values, number_in, records, shown_once, with_forms
-from workbench.views.lists import Button
 from workbench.views.operations.page import OperationsPage
 from workbench.views.panel import Content, Panel, in_dashboard, message
 from workbench.views.query_page import Tabs
@@ -210,14 +210,6 @@ class Automation:
             return with_forms(records(rows(), self._page.history.zone, "There are none yet.", buttons), form())
 
         return self._page.panel(title, build, "full", tab)
-
-
-def button(label: str, perform: Callable[[], object], subject: str, said: str = "", *, question: str = "") -> Button:
-    def act() -> str:
-        perform()
-        return said
-
-    return Button(label, question, act, subject)
 
 
 def _sent(delivery: Row) -> Content:

@@ -3,7 +3,9 @@
 import platform
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.metadata import entry_points, version
+from textwrap import dedent
 from typing import Any
 
 from workbench import __version__
@@ -21,8 +23,8 @@ from workbench.formatting import counted
 from workbench.history import History
 from workbench.settings import change_settings
 from workbench.sqltext import query_file
+from workbench.views.buttons import Button
 from workbench.views.forms import Field, Form, Link, Row, Values, records, with_forms
-from workbench.views.lists import Button
 from workbench.views.panel import Content, Panel, Width, is_viewing
 from workbench.views.query_page import QueryPage, Tabs
 from workbench.views.rendering import render
@@ -54,47 +56,20 @@ class OperationsPage(QueryPage):
         return self.panel(title, lambda: records(rows(), self.history.zone, empty, buttons), width, tab)
 
     def checklist(self, title: str, *, tab: Tabs = None) -> Panel:
-        def step(name: str, state: object, how: str, *, is_optional: bool = True) -> Row:
-            status = "done" if state else "optional" if is_optional else "to do"
-            return {"step": name, "status": status, "how": state if isinstance(state, str) and state else how}
-
         def rows() -> list[Row]:
-            files, waiting, damaged = self._run(query_file("reports/checklist")).row(0)
             schedules, destinations = self.operations.schedules.listed(), self.operations.deliveries.destinations()
             unpriced = self._run("select distinct model from spend where unpriced_requests > 0 order by 1")["model"]
             models = ", ".join(one or "no model logged" for one in unpriced)
+            config = "each machine's config.toml" if self.history.scope.team else "config.toml"
+            pricing = f"Add [[prices]] to {config} for {models}."
+            delivering = "Add a folder, e-mail, Slack or a webhook under Deliveries."
             shared = self.login.has_password() and self.login.described()
             return [
-                step(
-                    "Find your history",
-                    files and counted(files, "file"),
-                    "“workbench doctor” lists the places searched.",
-                    is_optional=False,
-                ),
-                step(
-                    "Archive its text",
-                    files and not waiting and "It outlives the transcripts.",
-                    "It goes on while the dashboard runs.",
-                    is_optional=False,
-                ),
-                step(
-                    "Read every line",
-                    not damaged and "None is damaged.",
-                    f"Diagnostics lists problems in {counted(damaged, 'file')}.",
-                ),
-                step(
-                    "Price every model",
-                    not models and "All have a price.",
-                    f"Add [[prices]] to config.toml for {models}.",
-                    is_optional=False,
-                ),
-                step("Schedule a report", ", ".join(one["name"] for one in schedules), "Add one under Schedules."),
-                step(
-                    "Have it delivered",
-                    ", ".join(one["name"] for one in destinations),
-                    "Add a folder, e-mail, Slack or a webhook under Deliveries.",
-                ),
-                step("Share the dashboard", shared, "Set a password under Sharing, and make a link for each viewer."),
+                *(self._team_steps() if self.history.scope.team else self._reading_steps()),
+                _step("Price every model", not models and "All have a price.", pricing, "to do"),
+                _step("Schedule a report", ", ".join(one["name"] for one in schedules), "Add one under Schedules."),
+                _step("Have it delivered", ", ".join(one["name"] for one in destinations), delivering),
+                _step("Share the dashboard", shared, "Set a password under Sharing, and make a link for each viewer."),
             ]
 
         return self.listing(title, rows, "", tab)
@@ -161,12 +136,19 @@ class OperationsPage(QueryPage):
                 "Time zone": self.history.zone,
                 "Places searched": f"{len(self.history.scope.roots)}. “workbench doctor” lists them.",
             }
+            if self.history.scope.team:
+                del facts["Archive"], facts["Places searched"]
+                facts["Copy of the team's pushes"] = f"{self.history.scope.archive}, with {free / 1e9:,.0f} GB free"
             return [{"name": name, "value": str(value)} for name, value in facts.items()]
 
         return self.listing(title, rows, "", tab)
 
     def query(self, title: str, query: str, empty: str, *, tab: Tabs = None) -> Panel:
-        return self.listing(title, lambda: self._run(query).head(200).to_dicts(), empty, tab)
+        def build() -> Content:
+            frame = self._run(sql := dedent(query).strip())
+            return replace(records(frame.head(200).to_dicts(), self.history.zone, empty), frame=frame, sql=sql)
+
+        return self.panel(title, build, "full", tab)
 
     def plugins(self, title: str, *, tab: Tabs = None) -> Panel:
         def rows() -> list[Row]:
@@ -186,6 +168,21 @@ class OperationsPage(QueryPage):
             ]
 
         return self.listing(title, rows, "No package and no file of your own adds a reader, a page or a query.", tab)
+
+    def _reading_steps(self) -> list[Row]:
+        files, waiting, damaged = self._run(query_file("reports/checklist")).row(0)
+        found, archived = files and counted(files, "file"), files and not waiting and "It outlives the transcripts."
+        problems = f"Diagnostics lists problems in {counted(damaged, 'file')}."
+        return [
+            _step("Find your history", found, "“workbench doctor” lists the places searched.", "to do"),
+            _step("Archive its text", archived, "It goes on while the dashboard runs.", "to do"),
+            _step("Read every line", not damaged and "None is damaged.", problems),
+        ]
+
+    def _team_steps(self) -> list[Row]:
+        machines, unread = self._run("select count(origin), count(problem) from machines").row(0)
+        problems = f"Diagnostics lists problems with {counted(unread, 'machine')}."
+        return [_step("Read the team's pushes", not unread and counted(machines, "machine"), problems, "to do")]
 
     def _saving(self, fields: list[Field]) -> Callable[[Values], str]:
         def save(values: Values) -> str:
@@ -214,3 +211,8 @@ class OperationsPage(QueryPage):
     def _filter_bar(self) -> Content:
         summary = "Schedules run while a dashboard does, or when cron calls “workbench schedule run-due”."
         return Content(lambda _: render("header", page=self, summary=summary), self._heading(summary, {}))
+
+
+def _step(name: str, done: object, how: str, status: str = "optional") -> Row:
+    """`done` says how it stands, if it is."""
+    return {"step": name, "status": "done" if done else status, "how": done or how}

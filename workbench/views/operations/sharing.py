@@ -10,9 +10,8 @@ from workbench.addresses import public_url
 from workbench.config import load_config
 from workbench.errors import UsageError
 from workbench.files import workbench_home
+from workbench.views.buttons import Button, button
 from workbench.views.forms import Field, Form, Row, Values, number_in, records, shown_once, with_forms
-from workbench.views.lists import Button
-from workbench.views.operations.automation import button
 from workbench.views.operations.page import OperationsPage
 from workbench.views.panel import Content, Panel, message
 from workbench.views.query_page import Tabs
