@@ -114,7 +114,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     sessions.add_argument("--like", metavar="ID", help="instead, those most like this one, by meaning")
     add_filters(sessions, ("agent", "project", "label", *TEAM_FILTERS))
 
-    session = command("session", "sessions:session", "read, export or mark one session", ["json"])
+    session = command("session", "session:session", "read, export or mark one session", ["json"])
     session.add_argument("id", metavar="ID", help="its id, or the start of the agent's own")
     session.add_argument("--at", metavar="MESSAGE", help="only around the message with this id or number")
     session.add_argument("--full", action="store_true", help="with thinking, and tools' whole input and output")

@@ -70,7 +70,7 @@ class WhyPage(FilteredPage):
         )
 
     def titled(self, rows: list[Row]) -> list[Row]:
-        """Rows that have a `session`, with its title in front."""
+        """Rows that have a `session`, with its title in front. A team has no titles unless it pushes text."""
         titles = dict(
             self.history.sql(
                 "select session_id, title from sessions where session_id in "
@@ -78,7 +78,8 @@ class WhyPage(FilteredPage):
             ).rows()
         )
         return [
-            {"title": titles.get(row["session"]) or "Untitled"} | {name: row[name] for name in row if name != "project"}
+            {"title": titles.get(row["session"]) or ", in ".join(filter(None, ["Untitled", row.get("project")]))}
+            | {name: row[name] for name in row if name != "project"}
             for row in rows
         ]
 
