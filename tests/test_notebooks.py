@@ -119,7 +119,10 @@ def test_a_failed_report_names_the_cause_and_keeps_the_last_one(spent, tmp_path,
 
 @pytest.mark.parametrize("name", ["why", "activity", "sessions"])
 def test_a_page_with_steps_of_its_own_hands_its_selection_back(name, spent, home):
-    assert notebook_page(name, home).frame.height > 0
+    page = notebook_page(name, home)
+    assert page.frame.height > 0
+    shown = [one for one in page.panels.values() if one.title and not one.content.is_hidden]
+    assert [one.title for one in shown if not one.content.sql] == []
 
 
 def test_a_page_hands_its_selection_back_and_a_model_keeps_its_colour(spent):

@@ -9,6 +9,7 @@ import re
 import subprocess
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import cache
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from transcripts import Claude, Codex
 import workbench
 from workbench.why.change_points import shifts_in
 from workbench.why.factors import FACTORS, Volume, split
+from workbench.why.inputs import input_of
 
 MARCH, APRIL = datetime(2026, 3, 10, tzinfo=UTC), datetime(2026, 4, 10, tzinfo=UTC)
 USUAL, OPUS, HAIKU = (10_000, 1000, 90_000, 0), "claude-opus-4-8", "claude-haiku-4-5"  # A usual request costs $0.12.
@@ -349,15 +351,16 @@ def test_a_period_has_only_its_own_part_of_a_long_session(home):
         assert all(finding.saving_usd < one.total()["cost_usd"] for finding in one.findings())
 
 
-def test_each_panel_offers_a_query_that_runs_as_it_stands(home):
-    why(home, month("a", MARCH), month("b", APRIL, count=20))
-    page = notebook_page("why", since="2026-04-01", until="2026-04-30")
-    shown = {title: one.content for title, one in page.panels.items() if one.title and not one.content.is_hidden}
-    frames = {title: page.history.sql(content.sql) for title, content in shown.items()}
-    assert frames["From one period to the next"]["cost_usd"].to_list() == [Decimal("1.2"), Decimal("2.4")]
-    assert frames["Projects that moved most"].rows() == [("app", Decimal("1.2"), Decimal("2.4"), Decimal("1.2"))]
-    for title in ("On another model", "With the other cache lifetime", "On a subscription", "Chargeback"):
-        assert frames[title]["cost_usd"].sum() == Decimal("2.4")
+def test_the_query_that_a_computed_panel_offers_runs_as_it_stands(home):
+    april = why(home, month("a", MARCH), month("b", APRIL, count=20), since="2026-04", until="2026-04")
+    history, change = workbench.open(tz="UTC"), cache(april.change)
+
+    def offered(name):
+        return history.sql(input_of(name, april.selection, change))
+
+    assert offered("project").rows() == [("app", Decimal("1.2"), Decimal("2.4"), Decimal("1.2"))]
+    for dollars, names in {"2.4": "to cache plan chargeback", "3.6": "change budgets audit"}.items():
+        assert {offered(name)["cost_usd"].sum() for name in names.split()} == {Decimal(dollars)}
 
 
 def test_days_to_come_and_missing_prices_mislead_no_one(home, run):
