@@ -169,6 +169,8 @@ def test_exact_agrees_with_a_plain_scan(scanned, text, ignores_case):
     # An input is searched with the JSON around its values.
     assert not wanted - places
     assert all(role == "tool_input" and re.search(r'["{}: ]', text) for _, role in places - wanted)
+    if not ignores_case and text.isalnum():
+        assert {hit.snippet[slice(*hit.marks[0])] for hit in hits} <= {text}
 
 
 WORDS = [

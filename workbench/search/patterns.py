@@ -22,6 +22,7 @@ class Wanted(NamedTuple):
     test: str  # SQL about `text`.
     pattern: str  # What to mark.
     words: list[list[str]]  # A text that passes has all the words of one of these lists.
+    substring: str = ""  # If it is no more than that, in one case.
 
     @classmethod
     def of(cls, text: str, mode: Mode, *, ignore_case: bool) -> "Wanted":
@@ -30,7 +31,8 @@ class Wanted(NamedTuple):
         pattern = f"(?m{'i' * ignore_case}){text if mode == 'regex' else escaped(text)}"
         is_plain = mode == "exact" and not ignore_case
         test = f"contains(text, {literal(text)})" if is_plain else f"regexp_matches(text, {literal(pattern)})"
-        return cls(test, pattern, list(map(words_of, literals_of(text) if mode == "regex" else [[text]])))
+        words = list(map(words_of, literals_of(text) if mode == "regex" else [[text]]))
+        return cls(test, pattern, words, text * is_plain)
 
     @classmethod
     def of_all(cls, substrings: list[str]) -> "Wanted":

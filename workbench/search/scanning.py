@@ -4,6 +4,7 @@ A test is SQL about `text`. A text that holds a secret is read as it is masked. 
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,7 @@ def sift(
     index: Index, texts: Texts, words: list[list[str]], test: str, bounds: Bounds, page: slice, *, with_counts: bool
 ) -> Matches | None:
     """Test the texts that have any one list of `words`. Without counts, stop when the page is full."""
-    count, candidates = index.candidates(words, bounds, _MAX_SIFTED)
+    count, candidates = _candidates(index, texts, words, bounds)
     if with_counts and count > _MAX_SIFTED:
         return None
     found: list[Found] = []
@@ -38,6 +39,18 @@ def sift(
     if done < count:
         return None
     return _counted(found, page)
+
+
+def _candidates(index: Index, texts: Texts, words: list[list[str]], bounds: Bounds) -> tuple[int, Iterator[Found]]:
+    """A word with an open start is compared with every word of the index. DuckDB starts in that time."""
+    if not any(word.startswith(".*") for every in words for word in every):
+        return index.candidates(words, bounds, _MAX_SIFTED)
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        finding = pool.submit(index.candidates, words, bounds, _MAX_SIFTED)
+        texts.connect()
+        return finding.result()
 
 
 def _batch_size(missing: int, passing_share: float) -> int:

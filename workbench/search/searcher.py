@@ -99,7 +99,7 @@ class Searcher:
         else:
             matches, wanted = self._by_text(index, text, mode, bounds, page, ignore_case=ignore_case, facets=facets)
         texts = self._texts.read(matches.found)
-        spans = self._texts.spans(texts, wanted.pattern) if wanted else [terms.spans_of(typed, one) for one in texts]
+        spans = self._texts.spans(texts, wanted) if wanted else [terms.spans_of(typed, one) for one in texts]
         hits = [
             self._hit(found, *snippet_of(one, places))
             for found, one, places in zip(matches.found, texts, spans, strict=True)
@@ -121,7 +121,8 @@ class Searcher:
         if matches:
             return matches, None
         wanted = Wanted.of(text, mode, ignore_case=ignore_case)
-        self._texts.check(wanted.pattern)
+        if mode == "regex":
+            self._texts.check(wanted.pattern)
         if all(wanted.words):
             matches = sift(index, self._texts, wanted.words, wanted.test, bounds, page, with_counts=facets)
         return matches or scan(self._database(), wanted.test, bounds, page), wanted

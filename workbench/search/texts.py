@@ -1,13 +1,14 @@
 """Read single texts, from the index where it keeps them and else from their segments."""
 
 import re
-from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from workbench.archive.catalog import Catalog
 from workbench.errors import UsageError
+from workbench.search.patterns import Wanted
 from workbench.search.results import Found, Span
 from workbench.sqltext import literal, query_file, read_parquet
 
@@ -25,6 +26,7 @@ class Texts:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self.segments: list[tuple[str, int, int]] = []  # Each with its lowest and highest row id.
+        self._connection: duckdb.DuckDBPyConnection | None = None
 
     def read(self, found: list[Found]) -> list[str]:
         selects = self._selects(found)
@@ -49,10 +51,13 @@ class Texts:
             cause = re.sub(r"\(\?mi?\)", "", cause, count=1)
             raise UsageError(f"That is not a regular expression that RE2 takes: {cause}") from None
 
-    def spans(self, texts: list[str], pattern: str) -> list[list[Span]]:
-        """Where a pattern first matches in each text, by the same engine that found it."""
+    def spans(self, texts: list[str], wanted: Wanted) -> list[list[Span]]:
+        """Where the first matches are in each text. A pattern's are found by the same engine that tested it."""
+        if wanted.substring or not texts:
+            find = re.compile(re.escape(wanted.substring)).finditer
+            return [[match.span() for match in islice(find(text), _MAX_SPANS)] for text in texts]
         plain = literal([text.replace(_START, " ").replace(_END, " ") for text in texts])
-        marking = f"regexp_replace(text, {literal(pattern)}, '{_START}\\0{_END}', 'g')"
+        marking = f"regexp_replace(text, {literal(wanted.pattern)}, '{_START}\\0{_END}', 'g')"
         return [
             [
                 (match.start() - 2 * number, match.end() - 2 * number - 2)
@@ -78,11 +83,12 @@ class Texts:
         return selects
 
     def _run(self, query: str) -> list[Any]:
-        return self._connection.execute(query).fetchall()
+        return self.connect().execute(query).fetchall()
 
-    @cached_property
-    def _connection(self) -> "duckdb.DuckDBPyConnection":
-        from workbench.tables.engine import duckdb
+    def connect(self) -> "duckdb.DuckDBPyConnection":
+        if not self._connection:
+            from workbench.tables.engine import duckdb
 
-        connection = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
-        return connection.execute("set parquet_metadata_cache = true")
+            config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+            self._connection = duckdb.connect(config=config).execute("set parquet_metadata_cache = true")
+        return self._connection
