@@ -5,6 +5,7 @@ the SQL that a panel shows must run as it stands.
 """
 
 import glob
+import os
 import re
 from collections.abc import Sequence
 from datetime import date, datetime
@@ -42,7 +43,8 @@ def named_queries(name: str) -> dict[str, str]:
 @cache
 def query_rules() -> list[int]:
     """Changes when any file in `queries/` does."""
-    return [entry.stat().st_mtime_ns for entry in sorted(shipped("queries").rglob("*.sql"))]
+    files = (f"{folder}/{name}" for folder, _, names in os.walk(shipped("queries")) for name in names)
+    return [os.stat(file).st_mtime_ns for file in sorted(files) if file.endswith(".sql")]
 
 
 def literal(value: object) -> str:

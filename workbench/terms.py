@@ -6,6 +6,8 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
+from workbench.regexes import regex
+
 # Japanese, Chinese, Korean and Thai are indexed by the character, and a word of theirs is a phrase.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 UNSPACED = f"[{_UNSPACED}]"
@@ -13,10 +15,10 @@ UNSPACED = f"[{_UNSPACED}]"
 COLOUR = r"\x1b\[[0-9;]*[mK]"
 
 ACCENTS = "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u064b-\u065f\u0670]"
-_ACCENTED = re.compile("[\xc0-\u04ff\u1e00-\u1fff]")
+_ACCENTED = regex("[\xc0-\u04ff\u1e00-\u1fff]")
 # Letters that have no accent to drop, as the index spells them.
 _SPELT = dict(zip("łøđðħıŧ", "loddhit", strict=True)) | {"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th", "ĳ": "ij"}
-_TO_SPELL = re.compile(f"[{''.join(_SPELT)}]")
+_TO_SPELL = regex(f"[{''.join(_SPELT)}]")
 _NOT_FOLDED = bytes({*range(256)} - {0x1B, *range(0xC3, 0xD4), 0xE1})  # In UTF-8, these start no such letter or colour.
 _TERM = r'["“”]([^"“”]+)["“”](\*?)|(\S+)'
 _PIECE = rf"{UNSPACED}|[^\W_{_UNSPACED}]+"

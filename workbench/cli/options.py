@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from workbench import __version__
@@ -40,9 +40,16 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
+class _LeftOut:
+    """Stands for a command that was not named, and ignores all that is added to it."""
+
+    def __getattr__(self, _: str) -> Callable[..., "_LeftOut"]:
+        return lambda *_, **__: self
+
+
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     defaults = argparse.Namespace(demo=False, store=[], path=None, tz=None, team_target=None)
-    options, unknown = build_parser(arguments).parse_known_args(arguments)
+    options, unknown = build_parser(arguments[0] if arguments else None).parse_known_args(arguments)
     if unknown:
         name = unknown[0].partition("=")[0]
         known = sorted(re.findall(r"--[\w-]+", options.parser.format_usage()), key=_SOURCES.__contains__)
@@ -56,8 +63,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     return argparse.Namespace(**vars(defaults) | vars(options))
 
 
-def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentParser:
-    """A group's commands take up to 10 ms to add, so those that the arguments do not name are left out."""
+def build_parser(only: str | None = None) -> argparse.ArgumentParser:
+    """With the one command or group of that name, if there is one. Adding them all takes a tenth of a short command."""
     parser = _Parser(
         prog="workbench",
         description="Your AI agents' history, as a database that you own. With no command, opens the dashboard.",
@@ -69,10 +76,15 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     parser.set_defaults(handler="pages:start", parser=parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
 
+    def add(name: str, summary: str, within: Any) -> Any:
+        if within is commands and only not in (None, name):
+            return _LeftOut()
+        return within.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
     def command(
         name: str, handler: str, summary: str, formats: Sequence[str] = (), within: Any = commands
     ) -> argparse.ArgumentParser:
-        added: argparse.ArgumentParser = within.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added: argparse.ArgumentParser = add(name, summary, within)
         added.set_defaults(handler=handler, parser=added, format="text")
         _add_sources(added)
         shapes = added.add_mutually_exclusive_group() if formats else added
@@ -83,9 +95,7 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
         return added
 
     def group(name: str, summary: str, within: Any = commands) -> Any:
-        return within.add_parser(name, help=summary, description=summary).add_subparsers(
-            metavar="ACTION", required=True
-        )
+        return add(name, summary, within).add_subparsers(metavar="ACTION", required=True)
 
     cost = command("cost", "cost:cost", "what the agents cost", ["json", "csv"])
     cost.add_argument("--by", default="day", metavar="KEYS", help=f"any of {', '.join(DIMENSIONS)}, with commas")
@@ -209,16 +219,11 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     for action in (apply, delete, merge):
         action.add_argument("--yes", "-y", action="store_true", help="do not ask before deleting")
 
-    ledger = group("ledger", "keep memory that can be proved")
-    if arguments is None or "ledger" in arguments:
-        add_ledger_commands(ledger, command, group, _positive)
-    groups = {name: group(name, summary) for name, summary in GROUPS.items()}
-    if arguments is None or groups.keys() & arguments:
-        add_operations_commands(groups, command, _positive)
+    add_ledger_commands(group("ledger", "keep memory that can be proved"), command, group, _positive)
+    add_operations_commands({name: group(name, summary) for name, summary in GROUPS.items()}, command, _positive)
     assistant.add_asking_commands(command, _positive)
     groups = {name: group(name, summary) for name, summary in assistant.GROUPS.items()}
-    if arguments is None or groups.keys() & arguments:
-        assistant.add_assistant_commands(groups, command, _positive)
+    assistant.add_assistant_commands(groups, command, _positive)
     command("mcp", "pages:mcp", "serve the history to an agent, over standard input and output")
 
     dashboard = command("dashboard", "pages:dashboard", "serve the pages and the API, and run the schedules")
@@ -241,9 +246,9 @@ def build_parser(arguments: Sequence[str] | None = None) -> argparse.ArgumentPar
     report.add_argument(
         "-p", dest="parameters", action="append", default=[], metavar="KEY=VALUE", help="such as period=7d"
     )
-    for name in _ON_SPARK:
+    for name in commands.choices.keys() & _ON_SPARK:
         commands.choices[name].add_argument("--engine", metavar="sc://HOST", help="run its queries on Spark")
-    return parser
+    return parser if commands.choices else build_parser()
 
 
 def _add_sources(parser: argparse.ArgumentParser) -> None:

@@ -1,7 +1,6 @@
 """Tell by its content which reader a file is for."""
 
 import json
-import re
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -12,11 +11,12 @@ from workbench.readers.contract import Reader
 from workbench.readers.databases import DatabaseReader
 from workbench.readers.jsonl import MAX_LINE_BYTES, open_bytes
 from workbench.readers.sqlite import reading
+from workbench.regexes import regex
 from workbench.stores import other
 
 _LINES = 50
 _DOCUMENT_BYTES = 64 * 2**20
-_OPENING = re.compile(r"[\s\[]*")
+_OPENING = regex(r"[\s\[]*")
 
 
 @lru_cache(2**16)

@@ -1,14 +1,14 @@
 """Find the agents' files, each once, however many links lead to it."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 
 from workbench.discovery.recognition import reader_of
 from workbench.discovery.registry import BROKEN_PLUGINS, READERS
 from workbench.readers.contract import Root, Source
+from workbench.regexes import regex
 
-_UNDECODED = re.compile("[\udc80-\udcff]")
+_UNDECODED = regex("[\udc80-\udcff]")
 # On Windows, a listing has no inodes, and the size that a file had before its writer opened it.
 _stat: Callable[[os.DirEntry[str]], os.stat_result] = os.stat if os.name == "nt" else os.DirEntry.stat
 

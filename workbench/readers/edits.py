@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from workbench.regexes import regex
+
 PATCH_START = "*** Begin Patch"
 OPERATIONS = {"add": "create", "update": "update", "delete": "delete"}
 
@@ -17,8 +19,8 @@ _EDIT_TOOLS = _WRITE_TOOLS | {
     "edit", "multiedit", "editfile", "notebookedit", "replace", "strreplace", "searchreplace", "replaceinfile",
     "applydiff", "applieddiff", "editedexistingfile", "patch", "applypatch",
 }  # fmt: skip
-_FILE_HEADER = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\r?$", re.MULTILINE)
-_MOVE = re.compile(r"\s*\*\*\* Move to: (.+?)\r?$", re.MULTILINE)
+_FILE_HEADER = regex(r"^\*\*\* (Add|Update|Delete) File: (.+?)\r?$", re.MULTILINE)
+_MOVE = regex(r"\s*\*\*\* Move to: (.+?)\r?$", re.MULTILINE)
 
 
 class FileChange(NamedTuple):

@@ -7,11 +7,13 @@ from typing import Any
 
 import msgspec
 
+from workbench.regexes import regex
+
 _MAX_FALSE_STARTS = 200
 _MAX_MISFITS = 200
-_RECORD_START = re.compile(r'\{\s*"')
-_MISFIT_PATH = re.compile(r" - at `\$(.+)`$")
-_BILLED_FIELD = re.compile(r"usage|timestamp|model|tokens|cost", re.IGNORECASE)
+_RECORD_START = regex(r'\{\s*"')
+_MISFIT_PATH = regex(r" - at `\$(.+)`$")
+_BILLED_FIELD = regex(r"usage|timestamp|model|tokens|cost", re.IGNORECASE)
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 Recogniser = Callable[[dict[str, Any]], bool]

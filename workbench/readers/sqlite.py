@@ -18,6 +18,7 @@ import msgspec
 from workbench.caches import stamp_of
 from workbench.readers.contract import Position
 from workbench.readers.shapes import AnyShape, decoded_one
+from workbench.regexes import regex
 from workbench.sqltext import identifier
 from workbench.state import address_of
 
@@ -26,11 +27,11 @@ ENDINGS = (".db", ".sqlite", ".sqlite3", ".vscdb")
 LOCK_WAIT_SECONDS = 2
 _SETTLING_NS = 2 * 10**9
 _CREDENTIALS = "may hold credentials"
-_CREDENTIAL_TABLE = re.compile(
+_CREDENTIAL_TABLE = regex(
     r"(?i)credential|(^|_)(secrets?|passwords?|api_?keys?|o?auth|cookies)$|^(\w*auth_?|access_|refresh_|api_)?tokens?$"
     r"|^ItemTable$"  # Where Cursor and VS Code keep their logins.
 )
-CREDENTIAL_NAME = re.compile(
+CREDENTIAL_NAME = regex(
     r"(?i)(^|[_./-]|access|refresh|auth|api|bearer|session)token$|secret$|passw(or)?d|passphrase"
     r"|(api|private|secret|access)[_-]?key$"
 )

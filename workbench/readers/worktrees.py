@@ -4,7 +4,9 @@ import os
 import re
 from functools import cache
 
-_LINK = re.compile(r"gitdir: (.+?)(?:[/\\]\.(?:git|bare))?[/\\]worktrees[/\\][^/\\\n]+$")
+from workbench.regexes import regex
+
+_LINK = regex(r"gitdir: (.+?)(?:[/\\]\.(?:git|bare))?[/\\]worktrees[/\\][^/\\\n]+$")
 
 
 @cache

@@ -1,17 +1,17 @@
 """A fact, whichever store holds it."""
 
 import json
-import re
 
 from workbench.readers.shapes import Shape, Time
+from workbench.regexes import regex
 
 SEPARATOR = "\x1f"
 
-_ENTITY = re.compile(
+_ENTITY = regex(
     r"""`([^`\n]{2,60})`|"([^"\n]{2,60})"|(?<![\w/.-])((?:[\w.-]++/)+[\w-]++(?:\.\w+)+|\w++(?:::\w+)+)"""
     r"|\b([A-Z][a-z]+(?: [A-Z][a-z]+)+)\b"
 )
-_VERB = re.compile(r"(Add|Always|Avoid|Create|Delete|Do|Fix|Keep|Never|Prefer|Remove|Run|The|Update|Use) ")
+_VERB = regex(r"(Add|Always|Avoid|Create|Delete|Do|Fix|Keep|Never|Prefer|Remove|Run|The|Update|Use) ")
 
 
 class Fact(Shape):

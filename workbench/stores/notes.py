@@ -14,13 +14,14 @@ from workbench.readers.agents.codex import Codex
 from workbench.readers.agents.gemini import Gemini
 from workbench.readers.contract import Position, Reader, Root, Source, Variables, Walk, folder_named
 from workbench.readers.shapes import Shape, Time, decoded
+from workbench.regexes import regex
 from workbench.stores.facts import SEPARATOR, Fact, entities_in
 from workbench.stores.outlines import outline_facts
 
 MAX_NESTING = 100  # A list within a list takes two levels.
 
 _NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md", ".cursorrules")
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*(?:\n|$)")
+_FRONT_MATTER = regex(r"---[ \t]*\n(?:[\w-]+:.*\n)(?:.*\n)*?---[ \t]*(?:\n|$)")
 
 
 class NoteReader(Reader):

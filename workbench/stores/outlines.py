@@ -1,21 +1,21 @@
 """The facts of a Markdown document, each with the stretch of it within which a repeat would say the same."""
 
-import re
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
+from workbench.regexes import regex
 from workbench.stores.facts import SEPARATOR, Fact, entities_in
 
-_INTRODUCES = re.compile(r"[:：][*_]*$")
+_INTRODUCES = regex(r"[:：][*_]*$")
 # Such a line gives the ones after it their sense: a question, a label, a field of a record, or a tag.
-_LABEL = re.compile(r"[:：?？][*_]*$|^([*_]{1,2})[^*_]+\1( *\(.*\))?$|^[\w *`-]{1,30}[:：][*_]* |</?\w+>|^#")
-_SENTENCE = re.compile(r"""(^\S++\s++\S(?s:.*)[.!]|[。！।])[*_)"”]*$""")
-_STEP = re.compile(
+_LABEL = regex(r"[:：?？][*_]*$|^([*_]{1,2})[^*_]+\1( *\(.*\))?$|^[\w *`-]{1,30}[:：][*_]* |</?\w+>|^#")
+_SENTENCE = regex(r"""(^\S++\s++\S(?s:.*)[.!]|[。！।])[*_)"”]*$""")
+_STEP = regex(
     r"(?i)(then|next|now|run|rerun|restart|reboot|wait|check|verify|build|rebuild|test|commit|push|pull|click|save)\b"
     r"(?!.*\b(always|never|before|after|when|whenever|every|each|if)\b)"
 )
-_PROCEDURE = re.compile(r"(?i)\b(steps?|procedure|runbook|checklist|in (this )?order|how to|sequence)\b")
+_PROCEDURE = regex(r"(?i)\b(steps?|procedure|runbook|checklist|in (this )?order|how to|sequence)\b")
 
 
 def outline_facts(tree: Any, lines: list[str], category: str) -> Iterator[Fact]:

@@ -1,7 +1,6 @@
 """tracedecay, once named tokensave: its session and accounting stores, and those of its memory and code graph."""
 
 import os
-import re
 import zlib
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
@@ -10,6 +9,7 @@ from workbench.readers.contract import Variables, folder_named
 from workbench.readers.records import SourceRank
 from workbench.readers.shapes import MAX_DOCUMENT_BYTES, Shape, read_companion
 from workbench.readers.sqlite import Database, StoreError, reading
+from workbench.regexes import regex
 from workbench.sqltext import query_file
 from workbench.stores import hermes
 from workbench.stores.store import Store
@@ -18,7 +18,7 @@ _FOLDERS = (".tracedecay", ".tokensave")
 _AGENTS = {"roo-code": "roo"}
 _TRUE = ("1", "true", "yes", "on")
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = regex(
     r"(?i)\[(?:gc'd )?externalized (?:payload|lcm ingest payload|tool output):[^\]]*?\bref=([^;,\s\]]+)[^\]]*\]"
 )
 

@@ -22,8 +22,9 @@ from workbench.readers.shapes import (
     read_companion,
     read_document,
 )
+from workbench.regexes import regex
 
-_TYPED = re.compile(r"<user_input\b[^>]*>\s*(.*?)\s*</user_input>", re.DOTALL)
+_TYPED = regex(r"<user_input\b[^>]*>\s*(.*?)\s*</user_input>", re.DOTALL)
 _END_OF_OLD_TASK = b"Warning: this is a legacy conversation"
 
 

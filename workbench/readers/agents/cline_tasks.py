@@ -1,7 +1,6 @@
 """Cline, Roo Code and Kilo Code, the editor extensions: a folder per task."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -29,6 +28,7 @@ from workbench.readers.shapes import (
     read_companion,
     read_document,
 )
+from workbench.regexes import regex
 
 EXTENSIONS = {"cline": "saoudrizwan.claude-dev", "roo": "rooveterinaryinc.roo-cline", "kilo": "kilocode.kilo-code"}
 
@@ -38,8 +38,8 @@ _HISTORY = "api_conversation_history.json"
 _COUNTS_CACHE_FROM = {"roo": 1_761_868_800_000, "kilo": 1_762_905_600_000}  # Roo 3.29.5 and Kilo 4.119.0.
 _PROVIDERS_THAT_COUNT_CACHE = ("openai", "litellm", "xai", "requesty", "openai-codex")  # In Cline.
 _TEXT_KINDS: dict[str | None, MessageKind] = {"task": "prompt", "user_feedback": "prompt", "error": "error"}
-_MODEL = re.compile(rb"<model>([^<\\]{1,200})</model>")
-_FOLDER = re.compile(rb"# Current Work(?:ing|space) Directory \((?!Primary:)(.{1,1000}?)\) Files")
+_MODEL = regex(rb"<model>([^<\\]{1,200})</model>")
+_FOLDER = regex(rb"# Current Work(?:ing|space) Directory \((?!Primary:)(.{1,1000}?)\) Files")
 
 Amounts = tuple[int, int, int, int, float | None]  # The four disjoint counts, and the extension's own cost.
 

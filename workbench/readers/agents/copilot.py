@@ -1,7 +1,6 @@
 """GitHub Copilot CLI: a log of events. It logs input tokens only when it shuts down, as running totals per model."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,9 +13,10 @@ from workbench.readers.conversation import Conversation, ConversationParser
 from workbench.readers.jsonl import read_lines
 from workbench.readers.records import MessageKind, OwnTotal, Rows, Title, TitleRank
 from workbench.readers.shapes import Count, Instant, RunningCount, Shape, SmallInteger
+from workbench.regexes import regex
 
 _NANO_AIU_PER_USD = 1e11
-_EXIT_CODE = re.compile(r"exit code (-?\d{1,9})>\s*$")
+_EXIT_CODE = regex(r"exit code (-?\d{1,9})>\s*$")
 _FAMILIES = ("session.", "assistant.", "user.", "system.", "tool.", "subagent.", "hook.", "permission.", "skill.")
 
 

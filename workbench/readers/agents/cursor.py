@@ -16,13 +16,14 @@ from workbench.readers.jsonl import read_lines
 from workbench.readers.records import Rows, SourceRank
 from workbench.readers.rewrites import rewritten
 from workbench.readers.shapes import Shape, moment
+from workbench.regexes import regex
 
-_QUERY = re.compile(r"<user_query>(.*?)</user_query>", re.DOTALL)
-_SENT_AT = re.compile(
+_QUERY = regex(r"<user_query>(.*?)</user_query>", re.DOTALL)
+_SENT_AT = regex(
     r"<timestamp>\w+, (\w{3})\w* (\d\d?), (\d{4}), (\d\d?):(\d\d) ([AP])M \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)"
 )
 _MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
-_PLAIN_TURN = re.compile(r"^(user|assistant):[ \t]*\r?$", re.MULTILINE)
+_PLAIN_TURN = regex(r"^(user|assistant):[ \t]*\r?$", re.MULTILINE)
 
 
 class Message(Shape):

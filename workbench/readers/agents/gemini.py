@@ -15,11 +15,12 @@ from workbench.readers.jsonl import read_lines
 from workbench.readers.records import MessageKind, MessagePart, Rows, TitleRank
 from workbench.readers.rewrites import rewritten
 from workbench.readers.shapes import Count, Instant, Shape, decoded, read_companion, read_document
+from workbench.regexes import regex
 
 _KINDS: dict[str | None, MessageKind] = {"user": "prompt", "gemini": "reply", "error": "error"}
 _CONTEXT = "<session_context>"
-_WORKSPACE = re.compile(r"Workspace Directories:\**\s+- (.+)|working in the directory: (.+)")
-_EXIT_CODE = re.compile(r"^Exit Code: (-?\d{1,9})$", re.MULTILINE)
+_WORKSPACE = regex(r"Workspace Directories:\**\s+- (.+)|working in the directory: (.+)")
+_EXIT_CODE = regex(r"^Exit Code: (-?\d{1,9})$", re.MULTILINE)
 
 
 class Response(Shape):

@@ -26,10 +26,11 @@ from workbench.readers.shapes import (
     read_companion,
     revision_at,
 )
+from workbench.regexes import regex
 
 _META = "meta.json"
 _NEW_STORE = f"{os.sep}CURRENT"
-_EXIT_CODE = re.compile(r"Return code: (-?\d{1,9})\b")
+_EXIT_CODE = regex(r"Return code: (-?\d{1,9})\b")
 
 
 class Stats(Shape):

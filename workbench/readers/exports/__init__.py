@@ -1,15 +1,15 @@
 """The chat exports of ChatGPT and claude.ai: a zip, or the folder or `conversations.json` that came out of it."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from workbench.readers.contract import Position, Reader, Root, Source, Walk
 from workbench.readers.records import Rows
+from workbench.regexes import regex
 
 # OpenAI's privacy portal sends a zip that holds others, such as `Conversations__ID-chatgpt-0001.zip`.
-LISTING = re.compile(r"(?:^|[/\\])(?:conversations(?:-\d+)?|Conversations_[\w-]+(?=\.zip))\.(json|zip)$")
+LISTING = regex(r"(?:^|[/\\])(?:conversations(?:-\d+)?|Conversations_[\w-]+(?=\.zip))\.(json|zip)$")
 
 
 class Exports(Reader):
