@@ -51,7 +51,14 @@ LOOKALIKES = [
     "PASSWORD=|john.smith|", "PASSWORD=|changeme|", "PASSWORD=|password|", "PASSWORD=|your-mom-1234|",
     'secret: "|$uperSecret1|"', "SECRET_KEY=|super_secret_key|", f"COSMOS_PRIMARY_KEY=|{BODY}==|",
     f'secret = "|/{BODY}/{BODY}|"', 'password="|a token=true b|"', f"API_KEY=|sk-ant-{'x' * 20}|",
-    "mysql://root:|password|@db",
+    "mysql://root:|password|@db", "PASSWORD=|john.smith(1985)|", "PASSWORD=|superSecret(12)!|",
+    "DB_PASSWORD=|xkTfw(ab[9Kq#2mZ|", "PASSWORD=|yourmonkey|", 'SECRET_KEY="|replace-this-monkey|"',
+    "POSTGRES_PASSWORD: |example_password|", "JWT_SECRET=|MY_SUPER_SECRET_TOKEN|", "JWT_SECRET=|this.is.secret|",
+    "PASSWORD=|data.monkey|", "AZURE_STORAGE_KEY=|mysecretstoragekey|", "ENCRYPTION_PRIMARY_KEY=|open-sesame|",
+    "CONFIG_KEY=|hunter22|", "MYSQL_PWD=|/xqk/a8Lm2Qz|", 'pwd="|/x9K/a8Lm2Qz|"', 'password="|string`s123|"',
+    "password: |1234!abc|", "{'password': |12345678|}", f'const API_KEY: string = "|{BODY}|";',
+    'password: str = "|open sesame|"', 'PASSWORD=os.getenv("DB_PASSWORD", "|hunter2|")',
+    f"SECRET_KEY=os.environ.get('SECRET_KEY', '|{BODY}|')",
 ]  # fmt: skip
 HARMLESS = [
     "task-management-system-for-teams", "input_tokens=12345678", "token = tokens[index]", "API_KEY=$OTHER_KEY",
@@ -67,7 +74,9 @@ HARMLESS = [
     "export API_KEY=sk-ant-...", '"token": "<your-token>"', 'password: "********"', "TOKEN=[secret]",
     'eos_token="<|endoftext|>"', "Bearer YOUR_ACCESS_TOKEN", "postgres://user:password@localhost/db",
     'PRIMARY_KEY = "customer_id"', "SORT_KEY=createdAt", "SSH_KEY=~/.ssh/id_rsa", 'PWD="/code/app"',
-    "the --token option",
+    "the --token option", "TOKEN=secrets.token_hex(32)", "PASSWORD=read_file(path).strip()", "TOKEN=this.authToken",
+    "TOKEN=get_token(user, scope)", 'os.getenv("API_KEY", "your-api-key")', 'api_key: str = "YOUR_API_KEY"',
+    'def log_in(password: str, mode="plain")', 'USER_CACHE_KEY = "users:v2"',
 ]  # fmt: skip
 
 

@@ -17,12 +17,16 @@ _QUOTE = r"""(?:\\*["'])?"""
 _PASSWORD = "password|passwd|passphrase|pwd"
 _NAMES = rf"{_PASSWORD}|secret|(?:secret|api|access|private|account|auth)[_-]?key|token"
 _VARIABLES = rf"{_NAMES.upper()}|_PASS|_KEY|_KEY_BASE"
+_ANY_NAME = f"(?:(?i:{_NAMES})|{_VARIABLES})"
+_DEFAULT = rf"""(?:env|environ\.get|ENV\.fetch)\(\\*["']\w*(?:{_VARIABLES})\\*["'], ?(?:default=)?"""
 _FLAG = "--(?:password|token|api-key)[ =]"
 _URL_USER = r"""://[^\s:/@"'\\]*:"""
 # RE2 cannot look ahead. So this mark goes before each harmless value while the mask is applied, and no secret begins
 # with it. Unicode keeps these two code points for a program's own use.
 _SPARED = "\ufdd0\ufdd1"
 _WORD = rf"""[^\s"'\\$<{{(/{_SPARED}][^\s"'\\]{{5,}}"""  # Not a reference, a placeholder or a path.
+_TYPE = rf":(?:{_SPARED})? ?[\w\[\]<>&]+(?: \| \w+)? ?"
+_OPENED = rf"""(?:{_QUOTE}{_GAP}*[:=]|{_TYPE}=){_GAP}*\\*["']"""  # From a name to its quoted value.
 _PASSWORD_SIGNS = "passw passphrase pwd"
 _NAME_SIGNS = f"{_PASSWORD_SIGNS} secret key token"
 
@@ -87,14 +91,15 @@ KINDS = {
     "MySQL password": Kind("mysql mariadb", r"""(?:mysql|mariadb)\w* (?:[^\n|;]*? )?-p\\*["']?""", _WORD),
     "quoted password": Kind(
         _PASSWORD_SIGNS,
-        rf"""(?i:{_PASSWORD}){_QUOTE}{_GAP}*[:=]{_GAP}*\\*["']""",
+        rf"(?i:{_PASSWORD}){_OPENED}",
         r"""[^\s"'\\$<{),][^\n"'\\]{2,}""",
     ),
     "quoted credential": Kind(
         f"{_NAME_SIGNS} _pass",
-        rf"""(?:(?i:{_NAMES})|{_VARIABLES}){_QUOTE}{_GAP}*[:=]{_GAP}*\\*["']""",
+        _ANY_NAME + _OPENED,
         r"""[^\s"'\\]{8,}""",
     ),
+    "default of a variable": Kind(f"{_NAME_SIGNS} _pass", rf"""{_DEFAULT}\\*["']""", _WORD),
     "credential in a variable": Kind(
         f"{_NAME_SIGNS} _pass", rf"(?:{_VARIABLES})(?:{_COLOUR})*(?:=|:[ \t])(?:{_COLOUR})*", _WORD
     ),
@@ -111,65 +116,74 @@ KINDS = {
     ),
     # Elsewhere, only a value of six or more characters, with letters and digits, is told from code.
     "unquoted credential": Kind(_NAME_SIGNS, rf"(?i:{_NAMES}){_GAP}*[:=]{_GAP}*", _MIXED),
-    # A bare number after a quoted name is JSON's, which must stay valid.
+    # A bare number after a name in double quotes is JSON's, which must stay valid.
     "numeric password or PIN": Kind(
         f"{_PASSWORD_SIGNS} passcode pin",
         rf"(?:(?i:{_PASSWORD}|passcode|pin[_ -]?code)|{_START}(?i:pin))"
-        rf"""(?:{_GAP}*[:=]{_GAP}*| is |{_QUOTE}{_GAP}*[:=]{_GAP}*\\*["'])""",
-        r"\d{4,}(?:-\d+)*\b",
+        rf"(?:'?{_GAP}*[:=]{_GAP}*| is |{_OPENED})",
+        r"\d{4,}\b(?:[!@#$%.-]+\w+)*",
     ),
 }
 _SIGNS = {sign for kind in KINDS.values() for sign in kind.signs.split()}
 
 # Values that are harmless under any name. People choose passwords that look like words and like code, so these are
 # narrow: a call must be spelled as one, and a reference must say what it refers to.
-_CREDENTIAL = r"(?i:token|key|secret|password)"
-_PHRASE = r"[a-z]+\d{0,3}(?:[_.:-][a-z]+\d{0,3}|[A-Z][a-z]+)*"  # Such as `user_id` or `createdAt`.
+_CREDENTIAL = r"(?i:(?:api|access|auth|secret)?(?:token|key|secret|password))"
+_PHRASE = r"[a-z]+(?:[_.:-](?:[a-z]+|v?\d\d?)|[A-Z][a-z]{2,}|Id|At)*"  # Such as `user_id` or `createdAt`.
 _PLAIN = {
     "constant": "(?i:true|false|null|none|undefined|enabled|disabled|required|optional)",
     "type": r"string|String|number|boolean|Secret(?:Str|Bytes|String)|Uint8Array|u?int(?:16|32|64)|bytes32"
     r"|OAuth2Token|Ed25519PrivateKey|(?:Optional|Final|ClassVar|Annotated|Mapped|Option|Vec)[\[<][\w\[\]<>&]+",
     "variable": r"\$\{\w+\}|\$[A-Z]+(?:_[A-Z0-9]+)*|%[A-Z_]+%|\$?\{\{ ?[\w.]+ ?\}\}|\{[a-z_.]+\}|\$\([a-z][\w ./~-]*\)"
     r"|(?:process\.env|import\.meta\.env|os\.environ)[./]\w+|\$?env:[A-Z_]+",
-    "name": r"(?:[A-Z]+\d?_)*(?:API_KEY|TOKEN)|PASSWORD|api_key|apiKey|access_token|accessToken"
-    rf"|(?:self|this|settings|config|args|env|secrets|var|request|req|response|data)\.(?:\w+\.)?\w*{_CREDENTIAL}",
-    "placeholder": rf"(?i:(?:your|insert|replace|example)[a-z_ -]*{_CREDENTIAL}(?:[_ -]here)?"
+    "name": r"(?:[A-Z]+_){0,2}(?:API_KEY|(?:ACCESS|API|AUTH|BOT|GH|GITHUB|HF|NPM)_TOKEN)|TOKEN|PASSWORD"
+    r"|api_key|apiKey|access_token|accessToken"
+    r"|(?:self|this|settings|config|args|env|secrets|var|request|req|response|data)\.(?:\w{3,}\.)?"
+    rf"(?:(?:\w*_)?{_CREDENTIAL}|[a-z]\w*(?:Token|Key|Secret|Password))",
+    "placeholder": rf"(?i:(?:your|insert|replace)(?:(?:[_ -][a-z]+){{0,3}}[_ -])?{_CREDENTIAL}(?:[_ -]here)?"
     rf"|(?:api[_-]?)?{_CREDENTIAL}[_-](?:goes[_-])?here|\[?(?:redacted|placeholder)\]?|\[secret\])"
     r"|<\|?/?[A-Za-z_ -]+\|?>|(?:[a-z]{2,6}[_-]){0,3}(?:[xX]{4,}|\*{3,}|\.\.\.|…)",
     "path": r"(?:~|\.\.?)/[a-z.][\w./-]*|[a-z/][a-z0-9_./-]*\.(?:pem|p8|p12|json)",
 }
 _FUNCTION = r"[a-z]{2,}\d*(?:[_.][a-z][a-z0-9]+|[A-Z][a-z]{2,})+|getenv|env|ENV|input|getpass"
-_CALL = rf"""(?:{_FUNCTION})(?:\((?:\d*\)|[A-Z_]{{3,}}[),]|{_PHRASE}[),.(\[])|[(\[]\\*["'])"""
 _END = r"""[,;.:)\]}`]*(?:[\s"'\\]|$)|[,&][a-z_]+="""
+_ARGUMENTS = rf"\d{{0,2}}|(?:[A-Z_]{{3,}}|{_PHRASE})(?:[,.(\[][\w,.:()\[\]]*)?"
+_CALL = rf"""(?:{_FUNCTION})(?:\((?:{_ARGUMENTS})(?:\)(?:{_END}|\.[a-z]\w+\()|, |\\*["'])|[(\[]\\*["'])"""
 _HOST = r"""@[^\s/"'\\@]*(?:[\s/"'\\]|$)"""  # With a second @, the first is part of the password.
 
 
 def _whole(value: str) -> str:
     """Up to the closing quote, if it has an opening one."""
-    return rf"""{_GAP}*(?:\\*["'`](?:{value})\\*["'`]|(?:{value})(?:{_END}))"""
+    return rf"""{_GAP}*(?:\\*["'`](?:{value})\\*["'`]\B|(?:{value})(?:{_END}))"""
 
 
 _ANY_PLAIN = "|".join(_PLAIN.values())
 _ASSIGNED = rf"{_QUOTE}{_GAP}*[:=]"
+_ALONE = rf"(?:\b|\\[nrt]|{_COLOUR})"  # Not the end of a longer name.
 # What leads up to a harmless value, and that value.
 _HARMLESS = [
-    (rf"(?:(?i:{_NAMES})|{_VARIABLES}){_ASSIGNED}|{_FLAG}|(?i:bearer)", rf"{_whole(_ANY_PLAIN)}|{_GAP}*(?:{_CALL})"),
+    (
+        rf"{_ANY_NAME}{_ASSIGNED}|{_FLAG}|{_DEFAULT}|(?i:bearer)",
+        rf"{_whole(_ANY_PLAIN)}|{_GAP}*(?:{_CALL})",
+    ),
+    (f"{_ANY_NAME}{_TYPE}=", _whole(_ANY_PLAIN)),
     # A count, a limit or a price. Under any other name, a number may be a PIN.
     (
         rf"(?:{_START}(?i:max|min|num|per|total|input|output|context|prompt|completion|thinking|cached|eos|bos|pad)"
         rf"|[a-z](?:Per|Max|Min))(?i:[_-]?token){_ASSIGNED}",
         _whole(r"\d{1,9}(?:[_,]\d{3})*(?:\.\d+)?(?:[eE]-?\d+|[kKmM])?"),
     ),
-    # Most of these keys are columns. Azure calls its credentials so too, but those are no words.
+    # Columns and the like. After a service's name, some are credentials: `AZURE_STORAGE_KEY`.
     (
-        rf"(?:PRIMARY|FOREIGN|SORT|PARTITION|CACHE|STORAGE|ROUTING|QUERY|META|METADATA|CONFIG|SETTINGS)_KEY{_ASSIGNED}",
+        rf"(?:FOREIGN|SORT|PARTITION|CACHE|META|METADATA|{_ALONE}(?:PRIMARY|STORAGE|ROUTING|QUERY|CONFIG|SETTINGS))"
+        rf"_KEY{_ASSIGNED}",
         _whole(_PHRASE),
     ),
-    (f"(?:PWD|pwd){_ASSIGNED}", _whole(r"/[\w.-]+/[\w./-]+")),
+    (f"{_ALONE}(?:PWD|OLDPWD|pwd){_ASSIGNED}", _whole(r"/(?:[a-z]{3,}|Users|Volumes)/[\w./-]+")),
     (_FLAG, rf"(?:option|argument|parameter|instead|--[a-z-]+)(?:{_END})"),
     (_URL_USER, rf"""(?:{_PLAIN["variable"]}|{_PLAIN["placeholder"]}|PASSWORD|TOKEN){_HOST}"""),
     ("://user(?:name)?:", f"pass(?:word)?{_HOST}"),
-    ("(?i:pass(?:word|phrase)) is", r" \d+ (?:bits|bytes|char)"),
+    ("(?i:pass(?:word|phrase)) is", r" \d+ (?:bits|bytes|chars|characters)"),
     (f"pin{_ASSIGNED}", _whole(r"\d+(?:\.\d+)+")),  # A version.
 ]
 _SPARING = [(f"({lead})({value})", rf"\1{_SPARED}\2") for lead, value in _HARMLESS]
