@@ -1,6 +1,7 @@
 """Search by meaning, with the real MiniLM and with an OpenAI-compatible endpoint."""
 
 import json
+import shlex
 from datetime import timedelta
 
 import numpy as np
@@ -141,7 +142,10 @@ def test_paraphrases_are_offered_and_a_merge_is_only_suggested(home, minilm, pro
     provider.script = [Reply("Run the tests before every push.")]
     (pair,) = run("memory", "paraphrases", "--suggest", "--json").json["rows"]
     assert ({pair["a_content"], pair["b_content"]}, pair["merged"]) == (set(facts), "Run the tests before every push.")
+    provider.script = [Reply("Run the tests before every push.")]
+    offered = run("memory", "paraphrases", "--suggest", "--store", store).out.partition("suggests: workbench ")[2]
     assert sqlite(store, "select count(*) from memory_facts") == [(3,)]
+    assert shlex.split(offered.splitlines()[0])[-2:] == ["--store", str(store)]
 
 
 def test_fusion_prefers_what_both_rankings_have():

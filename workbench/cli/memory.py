@@ -1,6 +1,5 @@
 """`workbench memory`."""
 
-import shlex
 from argparse import Namespace
 from collections import Counter
 from contextlib import suppress
@@ -66,8 +65,8 @@ def paraphrases(options: Namespace) -> None:
         say(f"  {one.a_id}: {one.a_content}")
         say(f"  {one.b_id}: {one.b_content}")
         if text:
-            words = ["workbench", "memory", "merge", str(one.a_id), str(one.b_id), "--in", one.store, f"--text={text}"]
-            say(f"  The model suggests: {shlex.join(words)}")
+            words = ["memory", "merge", one.a_id, one.b_id, "--in", one.store, f"--text={text}"]
+            say(f"  The model suggests: {command(options, *words)}")
     print(f"{counted(len(matches), 'pair')}, beyond those of `workbench memory plan`. Nothing was changed.")
 
 
