@@ -97,6 +97,17 @@ def test_copies_count_once_and_stay_with_whoever_sent_them_first(target, run):
     assert workbench.open(team=target).guarded_sql("select count(*) from requests").frame.item() == 7
 
 
+def test_each_user_has_their_own_part_of_a_continued_session(target, run):
+    def listed(*filters):
+        rows = run("sessions", "--team", target, *filters, "--json").json["rows"]
+        return {row["session_id"]: row["cost"]["microdollars"] / 1e6 for row in rows}
+
+    assert listed("--machine", "laptop") == {"claude:begun": 2}
+    assert listed("--user", "two", "--since", "2020-01-01") == {"claude:begun": 1, "claude:s": 3}
+    parts = [row["cost_usd"] for row in workbench.open(team=target).why(user="two").attribution()]
+    assert (sum(parts), min(parts)) == (4, 0)
+
+
 def test_any_sharing_of_sessions_and_forks_gives_the_union(tmp_path, monkeypatch):
     folders = (tmp_path / str(number) for number in count())
     holding = st.tuples(st.integers(0, 2), st.sampled_from(["same", "fork"]), st.integers(1, 4), st.integers(0, 2))

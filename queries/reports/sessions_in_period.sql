@@ -1,5 +1,6 @@
 -- One row of `session_health` per session that was at work in the period, or had a subagent that was.
 -- Its messages, prompts, calls, failures and money are the period's. All else is of the whole session.
+-- A team's filters choose among these as dates do.
 with
 
 paid as (select session_id, sum(cost_usd) as cost_usd from period_spend group by session_id),

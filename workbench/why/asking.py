@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from workbench.cost.selection import SESSION_FILTERS, Selection
+from workbench.cost.selection import SESSION_FILTERS, TEAM_FILTERS, Selection
 from workbench.sqltext import filled, named_queries, query_file, with_steps
 from workbench.why.rows import Rows
 
@@ -29,10 +29,12 @@ def selecting(query: str, selection: Selection) -> str:
     steps = {
         name: replace(
             selection, table=table, filters=selection.filters if name in ("selected", "billed") else of_sessions
-        )
+        ).sql()
         for name, table in _STEPS.items()
     }
-    return with_steps(query, {name: one.sql() for name, one in steps.items()} | named_queries("why/periods"))
+    if selection.filters.keys() & TEAM_FILTERS:  # A shared session's steps are one machine's, whoever paid for them.
+        steps["chosen_steps"] = "select * from context_steps where request_id in (select request_id from billed)"
+    return with_steps(query, steps | named_queries("why/periods"))
 
 
 def rows_of(database: "Database", query: str) -> Rows:
