@@ -84,7 +84,7 @@ def test_every_interface_gives_the_same_total(week, run):
         (["what-if", "--cache", "2d"], "Choose from: 5m, 1h."),
         (["cost", "--model", "opus"], 'Did you mean "claude-opus-4-8"?'),
         (["--json", "cost"], "Put it after the command."),
-        (["explain", "--after", "week"], "7d or last-week."),
+        (["explain", "--after", "week"], "2026-03 or 2026-03-01..2026-03-07."),
         (["explain", "--after", "7d", "--since", "2026-03-01"], "Name the period to explain once"),
         (["cost", "--sinse", "2026-03-01"], 'Did you mean "--since"?'),
         (["cost", "--by", "modle"], 'Did you mean "model"?'),
@@ -270,7 +270,9 @@ def test_last_week_is_explained_against_the_week_before(home, run):
         start = datetime.combine(monday - timedelta(days=back), time(), UTC)
         Claude(name, start).reply(name, tokens=(tokens, 0, 0, 0)).write(home)
     dates = ["--since", monday - timedelta(days=7), "--until", monday - timedelta(days=1)]
-    for options in (["--after", "last-week"], ["--range", "last-week"], dates):
+    span = ["--range", f"{dates[1]}..{dates[3]}"]
+    assert run("cost", *span, "--tz", "UTC", "--json").json["totals"]["cost"] == {"microdollars": 15_000}
+    for options in (["--after", "last-week"], ["--range", "last-week"], dates, span):
         assert run("explain", *options, "--tz", "UTC", "--json").json["change"] == {"microdollars": 10_000}
     assert run("explain", "--since", monday, "--tz", "UTC", "--json").json["after"]["cost"] == {"microdollars": 250_000}
 

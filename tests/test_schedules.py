@@ -161,8 +161,9 @@ def test_a_schedule_that_could_not_run_is_refused(arguments, cause, run):
 
 @pytest.mark.parametrize(
     ("name", "first", "last"),
-    [("last-week", (2, 23), (3, 1)), ("Last month", (2, 1), (2, 28)), ("yesterday", (3, 1), (3, 1))],
-)
+    [("last-week", (2, 23), (3, 1)), ("Last month", (2, 1), (2, 28)), ("yesterday", (3, 1), (3, 1)),
+     ("2026-02", (2, 1), (2, 28)), ("20260203", (2, 3), (2, 3)), ("2026.1.5..2026-02", (1, 5), (2, 28))],
+)  # fmt: skip
 def test_a_report_can_cover_the_last_whole_period(name, first, last):
     chosen = Selection.parse("UTC", range=name, now=datetime(2026, 3, 2, 9, tzinfo=UTC))
     assert (chosen.since, chosen.until) == (date(2026, *first), date(2026, *last))

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-RANGES = "today, yesterday, last-week, last-month, all, or days up to today: 7d"
+from workbench.cost.selection import RANGES
 
 
 def add_filters(parser: ArgumentParser, names: Sequence[str], ranges: str = RANGES) -> None:

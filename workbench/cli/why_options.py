@@ -3,8 +3,8 @@
 from argparse import SUPPRESS, ArgumentParser
 from collections.abc import Callable
 
-from workbench.cli.filters import RANGES, add_filters
-from workbench.cost.selection import FILTERS, SESSION_FILTERS
+from workbench.cli.filters import add_filters
+from workbench.cost.selection import FILTERS, RANGES, SESSION_FILTERS
 
 Command = Callable[..., ArgumentParser]
 

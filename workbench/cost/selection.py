@@ -11,6 +11,8 @@ from workbench.errors import UsageError, suggestion
 from workbench.sqltext import literal
 from workbench.zones import Day, parse_day, parse_zone
 
+RANGES = "today, yesterday, last-week, last-month, all, days up to today (7d), 2026-03 or 2026-03-01..2026-03-07"
+
 TEAM_FILTERS = ("user", "machine", "team")  # Only a team's tables have these.
 FILTERS = ("agent", "account", "model", "project", "branch", "session", *TEAM_FILTERS)
 
@@ -46,11 +48,11 @@ class Selection:
     ) -> "Selection":
         zone = parse_zone(zone)
         first, last = parse_day(since), parse_day(until, is_end=True)
-        if range and range.lower() != "all":
+        if range and range.strip().lower() != "all":
             if first or last:
                 raise UsageError("Give either a range, or since and until, not both.")
             now = now or datetime.now(UTC)
-            first, last = _days_of(range, now.astimezone(ZoneInfo(zone)).date() if now.tzinfo else now.date())
+            first, last = _days_of(range.strip(), now.astimezone(ZoneInfo(zone)).date() if now.tzinfo else now.date())
         if first and last and first > last:
             raise UsageError(f"The period starts on {first}, after its end on {last}. Swap the two dates.")
         for name in (filters or {}).keys() - FILTERS_OF[table]:
@@ -95,11 +97,13 @@ class Selection:
         )
 
 
-def _days_of(name: str, today: date) -> tuple[date, date]:
+def _days_of(name: str, today: date) -> tuple[date | None, date | None]:
+    if dates := re.fullmatch(r"(\d{4}[-/.\d]*?\d)(?: *\.{2,} *(\d[-/.\d]*))?", name):
+        return parse_day(dates[1]), parse_day(dates[2] or dates[1], is_end=True)
     if days := re.fullmatch(r"today|([1-9]\d{0,3})d", plain := re.sub("[ _]", "-", name.lower())):
         return today - timedelta(days=int(days[1] or 1) - 1), today
     back = {"yesterday": 1, "last-week": today.isoweekday(), "last-month": today.day}
     if plain not in back:
-        raise UsageError(f'"{name}" is not a range. Use today, all, a number of days such as 7d, or {", ".join(back)}.')
+        raise UsageError(f'"{name}" is not a range. Use {RANGES}.')
     last = today - timedelta(days=back[plain])
     return last - timedelta(days={"yesterday": 0, "last-week": 6, "last-month": last.day - 1}[plain]), last

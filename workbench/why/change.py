@@ -1,6 +1,5 @@
 """Why one period cost more or less than another."""
 
-from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -47,14 +46,11 @@ class Change(NamedTuple):
 
 
 def period_of(typed: str, base: Selection, now: datetime | None = None) -> Selection:
-    """`2026-03-01..2026-03-07`, one day or month, or a range such as `7d` or `last-week`."""
-    if (typed := typed.strip()) and typed.lower() != "all":
-        with suppress(UsageError):
-            return Selection.parse(base.zone, range=typed, now=now, filters=base.filters)
-    first, dots, last = typed.partition("..")
-    if not first[:1].isdecimal() or (dots and not last):
-        raise UsageError(f'"{typed}" is not a period. Write it as 2026-03-01..2026-03-07, 2026-03, 7d or last-week.')
-    return Selection.parse(base.zone, first, last.lstrip(".") or first, filters=base.filters)
+    """A range that has two ends."""
+    period = Selection.parse(base.zone, range=typed, now=now, filters=base.filters)
+    if not period.since:
+        raise UsageError(f'"{typed}" cannot be compared with another period. Name one such as 2026-03 or last-week.')
+    return period
 
 
 def bounded(database: "Database", selection: Selection, days: int | None = None) -> Selection:

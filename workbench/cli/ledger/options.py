@@ -4,8 +4,8 @@ from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from workbench.cli.filters import RANGES
 from workbench.cli.ledger.transfer_options import add_transfer_commands
+from workbench.cost.selection import RANGES
 
 Group = Any  # What `add_subparsers` returns.
 
