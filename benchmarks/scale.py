@@ -13,14 +13,12 @@ def measure(setting: Setting) -> Iterator[Figure]:
     usual = setting.corpus
     large = Corpus(setting.work, 10 * usual.megabytes, 2)
 
-    def empty_archives() -> None:
-        usual.empty_archive()
-        large.empty_archive()
-
     for name, peak in large.peaks().items():
         yield Figure(f"Peak memory of a first `{name}`", peak, "MB", 1500)
     for name in ("cost", "sync"):
-        times = race({"large": getattr(large, name), "usual": getattr(usual, name)}, 1, empty_archives)
+        times = race({"large": getattr(large, name)}, 1, large.empty_archive)
+        # The large corpus may have pushed this one out of the page cache. A median passes over that round.
+        times |= race({"usual": getattr(usual, name)}, 3, usual.empty_archive)
         yield ratio(f"Time of a first `{name}`, as a multiple", times, 10)
     large.check_totals()
     yield Figure("Repeat report", race({"cost": large.cost}, 3)["cost"], "s")
