@@ -4,6 +4,7 @@ Each lies in a few files, by a hash of the session, so that a new message rewrit
 """
 
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -106,13 +107,16 @@ def _renew(tables: "Definitions", group: Group, folder: Path, old: Manifest, seg
         files = {name: list(old.files.get(name, [""] * _SHARDS)) for name in group.tables}
         shard_of = f"hash(session_id) % {_SHARDS}"
         touched = f"select distinct {shard_of} from (select unnest({literal(changed)}::text[]) as session_id)"
+        queries = {}
         for shard in range(_SHARDS) if changed is None else map(int, work.column(touched)):
             for name in group.tables:
                 rows = f"from {name} where {shard_of} = {shard}"
                 if changed is not None:
                     among, kept = f"session_id in {literal(changed)}", read_parquet([folder / files[name][shard]])
                     rows = f"{rows} and {among} union all from {kept} where not {among}"
-                files[name][shard] = _write(work, folder, rows)
+                queries[name, shard] = rows
+        for (name, shard), file in zip(queries, _write_all(work, folder, queries.values()), strict=True):
+            files[name][shard] = file
     finally:
         work.connection.close()
     manifest = Manifest(old.rules, segments, files)
@@ -128,12 +132,18 @@ def _limit_memory(work: "Definitions") -> None:
     work.connection.execute(f"set memory_limit = least({usual}, {enough}) || 'B'")
 
 
-def _write(work: "Definitions", folder: Path, query: str) -> str:
-    draft = private_file(folder / unique_name())
-    work.connection.execute(
-        f"copy ({query}) to {literal(draft)} (format parquet, compression zstd, use_tmp_file false)"
-    )
-    return draft.rename(folder / f"{draft.name}-{draft.stat().st_size}.parquet").name
+def _write_all(work: "Definitions", folder: Path, queries: Iterable[str]) -> list[str]:
+    """Two at a time, as DuckDB gives a small file only one thread."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    def write(query: str) -> str:
+        draft = private_file(folder / unique_name())
+        with work.connection.cursor() as cursor:
+            cursor.execute(f"copy ({query}) to {literal(draft)} (format parquet, compression zstd, use_tmp_file false)")
+        return draft.rename(folder / f"{draft.name}-{draft.stat().st_size}.parquet").name
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(write, queries))
 
 
 def _size_in(name: str) -> int:
