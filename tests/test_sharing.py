@@ -267,6 +267,13 @@ def test_a_viewer_cannot_press_a_button(talkative, monkeypatch):
     assert workbench.open().catalog.marks() == [("claude:s1", "label", SAID)]
 
 
+def processes_of(server, *kernel_ids):
+    children = psutil.Process(server.process.pid).children()
+    return [
+        one for one in children if re.search("|".join(kernel_ids), " ".join(one.as_dict(["cmdline"])["cmdline"] or []))
+    ]
+
+
 def test_pages_are_capped_and_a_revoked_or_expired_link_ends_its_own(login, tmp_path, configure, run):
     configure("[dashboard]\nmax_pages = 3")
     viewer, _ = links_of(tmp_path)
@@ -274,15 +281,23 @@ def test_pages_are_capped_and_a_revoked_or_expired_link_ends_its_own(login, tmp_
     with serving(tmp_path, "dashboard", "--port", "0") as server:
         opened = [open_page(server, secret, "/savings") for secret in (viewer, viewer, viewer, TOKEN, TOKEN)]
         assert ["can hold no more" in one for one in opened] == [False, False, True, False, True]
-        kernels = [
-            one
-            for one in psutil.Process(server.process.pid).children()
-            if re.search("|".join(opened[:2]), " ".join(one.as_dict(["cmdline"])["cmdline"] or []))
-        ]
+        kernels = processes_of(server, *opened[:2])
         run("link", "revoke", "viewer")
         until(lambda: not any(one.is_running() for one in kernels))
         assert (len(kernels), ask(server, "cost", secret=viewer)[0], fetch(server, brief)[0]) == (2, 401, 403)
         assert "can hold no more" not in open_page(server, TOKEN, "/savings")
+
+
+def test_an_owners_page_outlives_its_session_just_long_enough_to_answer(login, tmp_path):
+    with serving(tmp_path, "dashboard", "--port", "0") as server:
+        with httpx2.Client(base_url=server.url, trust_env=False, timeout=60) as client:
+            form = {"password": PASSWORD, "_xsrf": re.search('value="(.*?)"', client.get("/login").text)[1]}
+            client.post("/login", data=form)
+            (kernel,) = processes_of(server, re.search(r'"kernelId": "(.*?)"', client.get("/savings").text)[1])
+        started = time.monotonic()
+        login.set_password(PASSWORD * 2)
+        until(lambda: not kernel.is_running())
+        assert time.monotonic() - started >= 3
 
 
 def test_tls_and_a_proxys_address(login, tmp_path, configure):

@@ -24,6 +24,7 @@ _REFILL_AFTER_SECONDS = 2.5  # By then the page that took a kernel has been draw
 _WARM_UP = "import gc; gc.disable(); import workbench.views.warm_up; gc.freeze(); gc.enable()"
 _CONNECT_SECONDS, _RECONNECT_SECONDS = 180, 15
 _ASK_AGAIN_SECONDS = 0.1
+_LAST_ANSWER_SECONDS = 3  # Turning the second factor on ends the session, and its answer has the recovery codes.
 _OWNERS_SHARE = 1 / 6  # Viewers cannot take these places.
 
 
@@ -32,6 +33,7 @@ class _Seat:
     visitor: Visitor
     kernel_id: str | None = None
     until: float = float("inf")  # When it is given up, unless its page is connected.
+    ends_at: float = float("inf")  # When it is given up in any case.
 
 
 _SEAT: ContextVar[_Seat] = ContextVar("seat")
@@ -101,7 +103,10 @@ class KernelPool(AsyncMappingKernelManager):
             if self._kernel_connections.get(seat.kernel_id or ""):
                 seat.until = time.monotonic() + _RECONNECT_SECONDS
             is_running = seat.kernel_id in self._kernels
-            if time.monotonic() > seat.until or (seat.kernel_id and not (is_running and admits(seat.visitor))):
+            if seat.kernel_id and not admits(seat.visitor):
+                grace = _LAST_ANSWER_SECONDS * (seat.visitor.level == Level.OWNER)
+                seat.ends_at = min(seat.ends_at, time.monotonic() + grace)
+            if time.monotonic() >= min(seat.until, seat.ends_at) or (seat.kernel_id and not is_running):
                 self._seats.discard(seat)
                 if seat.kernel_id and is_running:
                     with suppress(KeyError, HTTPError):
