@@ -198,14 +198,16 @@ def test_concurrency_counts_sessions_that_overlap(home):
     assert notebook_page("activity").panels["Concurrency"].frame["peak"].to_list() == [2]
 
 
-def test_renewing_session_by_session_gives_what_a_fresh_start_does(home, tmp_path):
+def test_renewing_session_by_session_gives_what_a_fresh_start_does(home, monkeypatch):
     tables = ["timeline", "call_signals", "session_signals", "session_health", "compactions"]
     original = working(("Bash", {"command": "a"}, "no", True))
     steps = [
         original.fork("s2").user("More").reply("f"), Claude("other").user("Apart").reply("o"), original,
         Claude(agent="sub").user("Help").reply("h"),
     ]  # fmt: skip
-    for step in [*steps, None]:
+    for number, step in enumerate([*steps, None]):
+        if number == 2:  # The archive has outgrown one file for each table.
+            monkeypatch.setattr("workbench.tables.by_session._SMALL_BYTES", 0)
         (step or original.call("late", "Bash", {}, "no", True)).write(home)
         renewed, fresh = workbench.open(), workbench.open(stores=home)
         for table in tables:

@@ -189,15 +189,15 @@ _HARMLESS = [
 _SPARING = [(f"({lead})({value})", rf"\1{_SPARED}\2") for lead, value in _HARMLESS]
 
 
-def has_secret_sql(text: str) -> str:
-    return f"case when {_matches_sql(text)} then {_matches_sql(_replaced_sql(text, _SPARING))} else false end"
+def suspect_sql(text: str) -> str:
+    """One pass tells that most texts hold no secret. With `regexp_matches`, DuckDB would compile the pattern thrice."""
+    return f"regexp_extract({text}, {literal('|'.join(kind.pattern for kind in KINDS.values()))}) != ''"
 
 
 def mask_sql(text: str) -> str:
     """An SQL expression for `text` with every secret replaced."""
     masked = _replaced_sql(text, _steps(KINDS.values()))
-    # One pass tells that most texts hold no secret.
-    return f"case when {_matches_sql(text)} then replace({masked}, {literal(_SPARED)}, '') else {text} end"
+    return f"case when {suspect_sql(text)} then replace({masked}, {literal(_SPARED)}, '') else {text} end"
 
 
 def secrets_sql(text: str) -> str:
@@ -242,10 +242,6 @@ def masked_fields(value: Any, name: str = "") -> Any:
 
 def _steps(kinds: Iterable[Kind]) -> list[tuple[str, str]]:
     return [*_SPARING, *((kind.pattern, kind.replacement) for kind in kinds)]
-
-
-def _matches_sql(text: str) -> str:
-    return f"regexp_matches({text}, {literal('|'.join(kind.pattern for kind in KINDS.values()))})"
 
 
 def _replaced_sql(text: str, steps: list[tuple[str, str]]) -> str:

@@ -32,12 +32,17 @@ placed as (
     left join staging.call_outcomes using (session_id, tool_call_id)
 ),
 
-examined as materialized (
-    select row_id, field, case when staging.has_secret(text) then staging.readable(field, staging.masked(text)) end as masked
+sifted as materialized (
+    select row_id, field, case when staging.is_suspect(text) then text end as suspect
     from staging.texts
     where text != ''
-)
+),
 
-select row_id * 4 + field as key, session_id, message_id, role, tool, created_at, masked
+-- A step of its own, as the mask's patterns are compiled anew wherever it is used.
+examined as materialized (select *, staging.masked(suspect) as safe from sifted)
+
+select
+    row_id * 4 + field as key, session_id, message_id, role, tool, created_at,
+    case when safe != suspect then staging.readable(field, safe) end as masked
 from placed
 join examined using (row_id, field)

@@ -1,6 +1,6 @@
 """Tables that are dear to work out and grow with the text. They stay on disk, and are renewed session by session.
 
-Each lies in a few files, by a hash of the session, so that a new message rewrites only one of them.
+In a large archive each lies in a few files, by a hash of the session, so that a new message rewrites only one.
 """
 
 import time
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from workbench.tables.definitions import Definitions
 
 _SHARDS = 8
+_SMALL_BYTES = 2 * 2**20
 _MAX_SESSIONS = 200  # With more, it is as quick to compute everything.
 _SPARE_BYTES = 10**9
 _GRACE_SECONDS = 60  # A query that began before a renewal still reads the old files.
@@ -94,9 +95,10 @@ def _load(folder: Path, rules: str) -> Manifest:
 
 def _renew(tables: "Definitions", group: Group, folder: Path, old: Manifest, segments: list[str]) -> None:
     work, changed = tables.apart(), None
+    count = _SHARDS if sum(one.size for one in work.segments) > _SMALL_BYTES else 1
     try:
         _limit_memory(work)
-        if old.files:
+        if {len(names) for names in old.files.values()} == {count}:
             new = [one for one in tables.segments if one.table in group.inputs and one.name not in old.segments]
             having_rows = " union ".join(f"select session_id from ({work.rows_of(one, new)})" for one in group.inputs)
             changed = work.column(having_rows)
@@ -104,11 +106,11 @@ def _renew(tables: "Definitions", group: Group, folder: Path, old: Manifest, seg
             changed = work.with_linked(changed) if len(changed) <= _MAX_SESSIONS else None
         work.narrow(changed)
         work.define(group.tables)
-        files = {name: list(old.files.get(name, [""] * _SHARDS)) for name in group.tables}
-        shard_of = f"hash(session_id) % {_SHARDS}"
+        files = {name: [""] * count if changed is None else list(old.files[name]) for name in group.tables}
+        shard_of = f"hash(session_id) % {count}"
         touched = f"select distinct {shard_of} from (select unnest({literal(changed)}::text[]) as session_id)"
         queries = {}
-        for shard in range(_SHARDS) if changed is None else map(int, work.column(touched)):
+        for shard in range(count) if changed is None else map(int, work.column(touched)):
             for name in group.tables:
                 rows = f"from {name} where {shard_of} = {shard}"
                 if changed is not None:

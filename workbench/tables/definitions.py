@@ -11,7 +11,7 @@ from workbench.archive.segments import columns_of
 from workbench.archive.status import SOURCE_COLUMNS, source_statuses
 from workbench.caches import Cache, fingerprint
 from workbench.cost.prices import SAVINGS_MODEL, Price, Priceable, PriceBook
-from workbench.masking import has_secret_sql, mask_sql, secrets_sql
+from workbench.masking import mask_sql, secrets_sql, suspect_sql
 from workbench.readers.contract import Root
 from workbench.readers.records import TABLES
 from workbench.sqltext import columns_of_struct, filled, literal, query_file, query_rules, read_parquet, rows_as_sql
@@ -236,8 +236,8 @@ class Definitions:
                 return f"{name}(text)", "text" if self._reveal else mask_sql("text")
             case "staging.masked":  # For what is kept on disk, which `reveal` must not reach.
                 return f"{name}(text)", mask_sql("text")
-            case "staging.has_secret":
-                return f"{name}(text)", has_secret_sql("text")
+            case "staging.is_suspect":
+                return f"{name}(text)", suspect_sql("text")
             case "staging.secrets_in":
                 return f"{name}(text)", secrets_sql("text")
         return (f"{name}({_MACROS[name]})", f"\n{self.query_of(name)}") if name in _MACROS else None
