@@ -53,6 +53,11 @@ def pytest_collection_modifyitems(items):
     gc.set_threshold(50_000)
 
 
+def rounds(in_ci):
+    """How often a slow random test is repeated: a quarter as often outside CI."""
+    return in_ci if os.environ.get("CI") else in_ci // 4
+
+
 def enter_home(monkeypatch, folder):
     home = folder / "home"
     home.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from decimal import Decimal
 
 import pytest
-from conftest import contents
+from conftest import contents, rounds
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stories import FIXTURES, story
@@ -166,7 +166,7 @@ ODD_VALUES = st.sampled_from([None, True, -1, 1.5, 10**30, "", "x\ud800", "9" * 
 
 
 @named([fixture for fixture in JSON_FIXTURES if fixture.reader not in ("claude", "codex")])
-@settings(max_examples=60)
+@settings(max_examples=rounds(60))
 @given(data=st.data())
 def test_an_odd_value_in_any_field_never_stops_the_reader(fixture, tmp_path_factory, data):
     folder = tmp_path_factory.mktemp("odd")

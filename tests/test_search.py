@@ -8,7 +8,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
-from conftest import enter_home, make_corpus, recorded
+from conftest import enter_home, make_corpus, recorded, rounds
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from transcripts import Claude, Codex
@@ -225,7 +225,7 @@ def worded(tmp_path_factory):
         return workbench.open(), {f"claude:{number}": text for number, text in enumerate(texts)}
 
 
-@settings(max_examples=150)
+@settings(max_examples=rounds(150))
 @given(st.lists(PIECE, min_size=1, max_size=4), st.booleans())
 def test_a_pattern_agrees_with_a_plain_scan(worded, pieces, ignores_case):
     history, texts = worded

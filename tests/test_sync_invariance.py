@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from conftest import make_corpus
+from conftest import make_corpus, rounds
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from transcripts import Claude, Codex, encode
@@ -111,13 +111,13 @@ def check_any_cutting(files, data, tmp_path_factory, monkeypatch):
     assert tables(history) == tables(workbench.open())
 
 
-@settings(max_examples=40)
+@settings(max_examples=rounds(40))
 @given(files=histories(), data=st.data())
 def test_any_cutting_of_invented_transcripts_gives_the_same_tables(files, data, tmp_path_factory, monkeypatch):
     check_any_cutting(files, data, tmp_path_factory, monkeypatch)
 
 
-@settings(max_examples=12)
+@settings(max_examples=rounds(12))
 @given(data=st.data())
 def test_any_cutting_of_real_transcripts_gives_the_same_tables(data, samples, tmp_path_factory, monkeypatch):
     home = samples / data.draw(st.sampled_from(["home", "home", "home/extra/current", "home/extra/codex-orphans"]))
@@ -142,7 +142,7 @@ def digest(monkeypatch, archive):
     return hashes, history.sql("select sum(output_tokens) from requests").item()
 
 
-def test_killing_sync_at_50_points_loses_and_doubles_nothing(corpus, tmp_path, monkeypatch):
+def test_killing_sync_at_many_points_loses_and_doubles_nothing(corpus, tmp_path, monkeypatch):
     home, true_output = corpus
     monkeypatch.setenv("HOME", str(home))
     started = time.monotonic()
@@ -152,7 +152,7 @@ def test_killing_sync_at_50_points_loses_and_doubles_nothing(corpus, tmp_path, m
     assert expected[1] == true_output
 
     rng, kills, archives = random.Random(0), 0, 0
-    while kills < 50:
+    while kills < rounds(50):
         archive = tmp_path / f"killed-{(archives := archives + 1)}"
         monkeypatch.setenv("WORKBENCH_HOME", str(archive))
         for _ in range(4):
