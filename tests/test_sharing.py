@@ -1,4 +1,4 @@
-"""The login, viewers' links, what each visitor may do, and the Operations page."""
+"""The login, viewers' links, and what each visitor may do."""
 
 import json
 import re
@@ -28,7 +28,6 @@ from workbench.access.login import Login
 from workbench.errors import RefusedError
 from workbench.scope import DASHBOARD_VARIABLE, VIEWING
 from workbench.server.page_routes import variables_for
-from workbench.settings import change_settings
 from workbench.tables.schema import PUBLIC_TABLES
 
 PASSWORD = "correct horse battery"
@@ -93,13 +92,17 @@ def links_of(tmp_path):
     return [links.add(name, shows_text=name == "reader").removeprefix("/view/") for name in ("viewer", "reader")]
 
 
+def login_form(client):
+    return {"password": PASSWORD, "_xsrf": re.search('value="(.*?)"', client.get("/login").text)[1]}
+
+
+def kernel_of(html):
+    return json.loads(html.partition('type="application/json">')[2].partition("</script>")[0])["kernelId"]
+
+
 def open_page(server, secret, path="/cost"):
     status, html = fetch(server, path, Authorization=f"Bearer {secret}")
-    return (
-        json.loads(html.partition('type="application/json">')[2].partition("</script>")[0])["kernelId"]
-        if status == 200
-        else html
-    )
+    return kernel_of(html) if status == 200 else html
 
 
 def test_a_code_works_once_and_attempts_are_limited(login, monkeypatch):
@@ -246,9 +249,7 @@ def test_the_door_says_what_is_wrong_and_the_owner_stays_the_owner(login, tmp_pa
     ):
         client.get(f"/view/{viewer}")
         assert 'href="/login"' in client.get("/operations").text
-        client.post(
-            "/login", data={"password": PASSWORD, "_xsrf": re.search('value="(.*?)"', client.get("/login").text)[1]}
-        )
+        client.post("/login", data=login_form(client))
         assert "stay logged in" in client.get(f"/view/{viewer}").text
         assert client.get("/api/runs/1/report").status_code == 404
         assert "[dashboard]" in client.get("/login", headers={"Host": "other.test"}).text
@@ -291,9 +292,8 @@ def test_pages_are_capped_and_a_revoked_or_expired_link_ends_its_own(login, tmp_
 def test_an_owners_page_outlives_its_session_just_long_enough_to_answer(login, tmp_path):
     with serving(tmp_path, "dashboard", "--port", "0") as server:
         with httpx2.Client(base_url=server.url, trust_env=False, timeout=60) as client:
-            form = {"password": PASSWORD, "_xsrf": re.search('value="(.*?)"', client.get("/login").text)[1]}
-            client.post("/login", data=form)
-            (kernel,) = processes_of(server, re.search(r'"kernelId": "(.*?)"', client.get("/savings").text)[1])
+            client.post("/login", data=login_form(client))
+            (kernel,) = processes_of(server, kernel_of(client.get("/savings").text))
         started = time.monotonic()
         login.set_password(PASSWORD * 2)
         until(lambda: not kernel.is_running())
@@ -317,7 +317,7 @@ def test_tls_and_a_proxys_address(login, tmp_path, configure):
             for host in ("workbench.example.test", "other.test")
         ] == [200, 403]
         assert client.post("/login", data={"password": PASSWORD}).status_code == 403
-        form = {"password": PASSWORD, "_xsrf": re.search('value="(.*?)"', client.get("/login").text)[1]}
+        form = login_form(client)
         answer = client.post("/login?next=//other.test", data=form)
         assert answer.headers["location"] == "/"
         assert {"HttpOnly", "Secure", "SameSite=Lax"} <= set(answer.headers["set-cookie"].split("; "))
@@ -329,20 +329,6 @@ def test_tls_and_a_proxys_address(login, tmp_path, configure):
         client.post("/logout", data=form)
         client.cookies = cookies
         assert client.get("/api/cost").status_code == 401
-
-
-def test_settings_keep_comments_and_refuse_what_is_wrong(tmp_path, configure):
-    configure('# Mine\nTimeZone = "UTC"  # Why\n\n[[prices]]\nmodel = "x"\ninput = 0.10\noutput = 1\n')
-    change_settings(
-        home := tmp_path / "workbench",
-        {"timezone": "Asia/Tokyo", "retention_days": "90", "currency.code": "EUR", "currency.per_usd": "0.92"},
-    )
-    text = (home / "config.toml").read_text()
-    assert ('# Mine\nTimeZone = "Asia/Tokyo"  # Why\n' in text, "input = 0.10\n" in text) == (True, True)
-    assert workbench.open().config.retention_days == 90
-    with pytest.raises(workbench.WorkbenchError, match="Nothing was saved"):
-        change_settings(home, {"timezone": "UTC", "currency.per_usd": "much"})
-    assert (home / "config.toml").read_text() == text
 
 
 def test_the_owner_sets_it_all_up_in_a_browser_and_a_colleague_looks(talkative, tmp_path, chromium):

@@ -95,9 +95,10 @@ def _load(folder: Path, rules: str) -> Manifest:
 
 def _renew(tables: "Definitions", group: Group, folder: Path, old: Manifest, segments: list[str]) -> None:
     work, changed = tables.apart(), None
-    count = _SHARDS if sum(one.size for one in work.segments) > _SMALL_BYTES else 1
+    archive_bytes = sum(one.size for one in work.segments)
+    count = _SHARDS if archive_bytes > _SMALL_BYTES else 1
     try:
-        _limit_memory(work)
+        _limit_memory(work, _SPARE_BYTES + archive_bytes)
         if {len(names) for names in old.files.values()} == {count}:
             new = [one for one in tables.segments if one.table in group.inputs and one.name not in old.segments]
             having_rows = " union ".join(f"select session_id from ({work.rows_of(one, new)})" for one in group.inputs)
@@ -127,9 +128,8 @@ def _renew(tables: "Definitions", group: Group, folder: Path, old: Manifest, seg
     _delete_unused(folder, old, manifest)
 
 
-def _limit_memory(work: "Definitions") -> None:
+def _limit_memory(work: "Definitions", enough: int) -> None:
     """Past this, DuckDB works on disk, which costs a tenth more time. Left alone, it takes five times the archive."""
-    enough = _SPARE_BYTES + sum(one.size for one in work.segments)
     usual = "parse_formatted_bytes(current_setting('memory_limit'))"
     work.connection.execute(f"set memory_limit = least({usual}, {enough}) || 'B'")
 
