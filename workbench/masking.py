@@ -190,7 +190,7 @@ _SPARING = [(f"({lead})({value})", rf"\1{_SPARED}\2") for lead, value in _HARMLE
 
 
 def suspect_sql(text: str) -> str:
-    """One pass tells that most texts hold no secret. With `regexp_matches`, DuckDB would compile the pattern thrice."""
+    """One pass tells that most texts hold no secret. `regexp_matches` would take DuckDB twice as long to prepare."""
     return f"regexp_extract({text}, {literal('|'.join(kind.pattern for kind in KINDS.values()))}) != ''"
 
 
